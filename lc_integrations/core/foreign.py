@@ -7,6 +7,7 @@ from typing import Any
 
 from lc_integrations.core.boundaries import Embed, Splitter, Structure
 from lc_integrations.core.documents import Span, checked_spans
+from lc_integrations.core.hierarchy import families_of, leaves, locate_nodes
 from lc_integrations.core.locate import locate
 from lc_integrations.core.text import TokenizedText
 from lc_integrations.errors import DocumentError, LateChunkingError
@@ -31,25 +32,24 @@ def as_splitter(splitter: Any) -> Splitter:
 class _Foreign(Splitter):
     splitter: Any
 
-    def pieces(self, text: str) -> list[Any]:
-        pieces = getattr(self.splitter, "split_text", self.splitter)(text)
-        if pieces is None or isinstance(pieces, str):
-            raise LateChunkingError("The splitter must return a list of strings or of (start, end) spans.")
-        return [getattr(piece, "page_content", piece) for piece in pieces]
-
     def spans(self, source: TokenizedText, chunk_tokens: int, embed: Embed) -> list[Span]:
-        pieces = self.pieces(source.text) if source.text.strip() else []
-        if not all(isinstance(piece, str) for piece in pieces):
-            return checked_spans(pieces, len(source.text))
         overlap = getattr(self.splitter, "_chunk_overlap", getattr(self.splitter, "chunk_overlap", None))
-        chunks = [piece for piece in pieces if piece.strip()]
-        spans = locate(source.text, chunks, max_overlap=0 if overlap == 0 else None)
+        spans = self._find(source.text, 0 if overlap == 0 else None) if source.text.strip() else []
         if spans is None:
             raise DocumentError(
-                "The splitter rewrote the text, so its chunks have no place in it. "
+                "The splitter rewrote the text or changed its order, so its chunks have no place in it. "
                 "Call the splitter yourself and pass its chunks to embed_chunks()."
             )
         return spans
+
+    def _find(self, text: str, max_overlap: int | None) -> list[Span] | None:
+        pieces = getattr(self.splitter, "split_text", self.splitter)(text)
+        if pieces is None or isinstance(pieces, str):
+            raise LateChunkingError("The splitter must return a list of strings or of (start, end) spans.")
+        pieces = [getattr(piece, "page_content", piece) for piece in pieces]
+        if not all(isinstance(piece, str) for piece in pieces):
+            return checked_spans(pieces, len(text))
+        return locate(text, [piece for piece in pieces if piece.strip()], max_overlap=max_overlap)
 
     def __repr__(self) -> str:
         """The splitter's name and plain settings, without anything that differs between processes."""
@@ -63,7 +63,11 @@ class _Foreign(Splitter):
 
 
 class _NodeParser(_Foreign):
-    def pieces(self, text: str) -> list[Any]:
+    def _find(self, text: str, max_overlap: int | None) -> list[Span] | None:
+        """Of a hierarchy, the leaves: they are what LlamaIndex searches, and a `Chunk` has no parent."""
         # Whoever made the parser has imported this module.
         document = sys.modules["llama_index.core.schema"].Document(text=text)
-        return [node.get_content() for node in self.splitter.get_nodes_from_documents([document])]
+        nodes = self.splitter.get_nodes_from_documents([document])
+        families = families_of([node for node in nodes if node.get_content().strip()])
+        spans = locate_nodes(text, families, max_overlap)
+        return None if spans is None else sorted({spans[leaf.id_] for leaf in leaves(families)})
