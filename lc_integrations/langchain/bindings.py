@@ -70,7 +70,7 @@ class _Text(str):
     pass
 
 
-def _fresh_copy(text: str) -> str:
+def fresh_copy(text: str) -> str:
     """A plain string that nothing else refers to. Slicing or joining would reuse a one-character one."""
     return str.__str__(_Text(text))
 
@@ -84,11 +84,11 @@ class Bindings:
 
     def __init__(self) -> None:
         self._entries: dict[int, Binding] = {}
-        self._alone = _references((_fresh_copy("probe"),))
+        self._alone = _references((fresh_copy("probe"),))
         self._characters_added = self._characters_kept = 0
 
     def bind(self, context: Context, position: int) -> str:
-        text = _fresh_copy(context.texts[position])
+        text = fresh_copy(context.texts[position])
         self._entries[id(text)] = Binding(text, context, position)
         self._characters_added += len(text)
         return text
@@ -118,7 +118,7 @@ class Bindings:
 
 def check_strings_keep_identity() -> None:
     """Pydantic does not promise this, and without it no chunk would find its document."""
-    text = _fresh_copy("probe")
+    text = fresh_copy("probe")
     if LangChainDocument(page_content=text).page_content is not text:
         raise LateChunkingError("This version of pydantic copies a Document's text. Install pydantic 2.14.")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from langchain_core.embeddings import Embeddings
+from langchain_core.runnables.config import run_in_executor
 
 from lc_integrations.core.adapting import make_chunker
 from lc_integrations.core.chunker import LateChunker
@@ -13,6 +14,7 @@ from lc_integrations.core.documents import checked_texts
 from lc_integrations.errors import LateChunkingError
 from lc_integrations.hosted import JinaAPI
 from lc_integrations.langchain.bindings import BINDINGS, encode
+from lc_integrations.langchain.caching import rekey_calling_cache
 
 # What the Qdrant and OpenSearch stores embed to learn the size of a vector.
 _SIZE_PROBES = (["dummy_text"], ["foo", "bar"])
@@ -41,6 +43,24 @@ class LateChunkingEmbeddings(Embeddings):
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         texts = checked_texts(texts)
+        return self._embed_missing(texts, rekey_calling_cache(texts, self.cache_key))
+
+    async def aembed_documents(self, texts: list[str]) -> list[list[float]]:
+        texts = checked_texts(texts)
+        # The caller is out of sight once in another thread.
+        return await run_in_executor(
+            None, self._embed_missing, texts, rekey_calling_cache(texts, self.cache_key)
+        )
+
+    def _embed_missing(self, texts: list[str], cache: Any) -> list[list[float]]:
+        """A cache that was only now given the right keys has looked under others, so look again."""
+        if cache is None or cache.underlying_embeddings is not self:
+            return self._embed(texts)
+        known = cache.document_embedding_store.mget(texts)
+        fresh = iter(self._embed([text for text, vector in zip(texts, known, strict=True) if vector is None]))
+        return [next(fresh) if vector is None else vector for vector in known]
+
+    def _embed(self, texts: list[str]) -> list[list[float]]:
         bindings = [BINDINGS.find(text) for text in texts]
         plain = [text for text, binding in zip(texts, bindings, strict=True) if binding is None]
         if plain and self._has_splitter and texts not in _SIZE_PROBES:
@@ -60,7 +80,7 @@ class LateChunkingEmbeddings(Embeddings):
         return self.chunker.embed_queries([text])[0].tolist()
 
     def cache_key(self, text: str) -> str:
-        """The `key_encoder` for `CacheBackedEmbeddings`, whose own keys confuse equal chunks of two documents."""
+        """A key that covers all that shapes the vector, and so tells equal chunks of two documents apart."""
         found = BINDINGS.find(text)
         if found is None:
             return digest(self.chunker.settings.digest, text)
