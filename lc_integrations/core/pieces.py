@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from lc_integrations.core.digests import digest
+from lc_integrations.core.documents import Document, Span, pages_of
 
 Metadata = Mapping[str, Any]
 
 STAMP_KEY = "late_chunking"
 """The metadata key under which the adapters mark a chunk as theirs."""
+PAGE_STARTS_KEY = "late_chunking_page_starts"
+"""The metadata key under which a framework's document holds `Document.page_starts`."""
 
 _SOURCE_KEYS = ("source", "file_path", "file_name", "filename", "url", "document_id", "doc_id", "origin")
 _PAGE_KEYS = ("page", "page_number", "page_label")
-_OFFSET_KEYS = {"start_index", "end_index", STAMP_KEY}
+_OFFSET_KEYS = {"start_index", "end_index", "last_page", STAMP_KEY}
 _DOCLING_KEYS = {"dl_meta", "doc_items", "headings", "captions"}
 _UNSTRUCTURED_KEYS = {
     *("element_id", "parent_id", "category", "category_depth", "coordinates", "is_continuation"),
@@ -69,6 +72,17 @@ def lacks_other_pieces(group: Sequence[Metadata]) -> bool:
         return True
     # Loaders count pages from 0 or from 1.
     return (first.number or 0) > 1 or (first.offset or 0) > 0
+
+
+def with_page_starts(document: Document) -> dict[str, Any]:
+    return {
+        **document.metadata,
+        **({PAGE_STARTS_KEY: list(document.page_starts)} if document.page_starts else {}),
+    }
+
+
+def page_metadata(page_starts: Sequence[int], span: Span) -> dict[str, int]:
+    return dict(zip(("page", "last_page"), pages_of(page_starts, *span), strict=True)) if page_starts else {}
 
 
 def as_keys(piece_keys: Collection[str]) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Collection, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -12,23 +11,23 @@ from langchain_core.documents import Document
 from langchain_text_splitters import TextSplitter
 
 from lc_integrations.core import documents as core
-from lc_integrations.core.adapting import Cut, caller_argument, extracts_text, join_cuts, place_chunks, shift
+from lc_integrations.core.adapting import Cut, extracts_text, join_cuts, place_chunks, shift
 from lc_integrations.core.documents import checked_texts
 from lc_integrations.core.pieces import (
+    PAGE_STARTS_KEY,
     STAMP_KEY,
-    SeparatedPagesWarning,
     as_keys,
     document_metadata,
-    group_pieces,
-    lacks_other_pieces,
+    page_metadata,
     source_of,
 )
 from lc_integrations.errors import LateChunkingError
 from lc_integrations.langchain.bindings import BINDINGS, Binding, Context, check_strings_keep_identity
 from lc_integrations.langchain.cutting import Part, as_splitters, run_splitters
 from lc_integrations.langchain.embeddings import LateChunkingEmbeddings
+from lc_integrations.langchain.grouping import group_inputs, warn_of_other_parent_splitter
 
-_OFFSET_KEYS = ("start_index", "end_index")
+_NOT_INHERITED = ("start_index", "end_index", PAGE_STARTS_KEY)
 
 
 class _Split(NamedTuple):
@@ -88,14 +87,14 @@ class LateChunkingTextSplitter(TextSplitter):
                 f"{len(texts)} texts came with {len(metadatas)} metadatas. Pass one each."
             )
         BINDINGS.sweep_if_due()
+        warn_of_other_parent_splitter(LateChunkingTextSplitter)
         chunks = []
         parents = [BINDINGS.find(text) for text in texts]
         ungrouped = [{} if parent else metadata for parent, metadata in zip(parents, metadatas, strict=True)]
-        for group in group_pieces(ungrouped, self._piece_keys):
+        for group in group_inputs(ungrouped, self._piece_keys, self.embeddings.chunker.settings.context_keys):
             if parent := parents[group[0]]:
                 splits = [self._split_again(parent)]
             else:
-                _warn_if_partial([metadatas[i] for i in group])
                 splits = self._split([texts[i] for i in group], metadatas[group[0]])
             for i, split in zip(group, splits, strict=True):
                 chunks += _make_chunks(
@@ -130,7 +129,8 @@ class LateChunkingTextSplitter(TextSplitter):
         pieces = [self._cut(text) for text in texts]
         text, spans = join_cuts([cut for cut, _ in pieces])
         shared = document_metadata(metadata, self._piece_keys)
-        return self._share(core.Document(name, text, shared, spans=spans), pieces)
+        page_starts = metadata.get(PAGE_STARTS_KEY, ()) if len(texts) == 1 and pieces[0][0].is_source else ()
+        return self._share(core.Document(name, text, shared, page_starts, spans), pieces)
 
     def _split_again(self, parent: Binding) -> _Split:
         """Split a chunk further. All its siblings are split with it, so their document is encoded only once."""
@@ -143,10 +143,10 @@ class LateChunkingTextSplitter(TextSplitter):
                     cut = place_chunks(document.text[start:end], [part.text for part in parts])
                 pieces.append((cut, parts))
                 spans += shift(cut.spans, start)
-            text = document.text
             if not all(cut.is_source for cut, _ in pieces):
                 text, spans = join_cuts([cut for cut, _ in pieces])
-            context.resplit[self] = self._share(replace(document, text=text, spans=spans), pieces)
+                document = replace(document, text=text, page_starts=())
+            context.resplit[self] = self._share(replace(document, spans=spans), pieces)
         return context.resplit[self][parent.position]
 
     def _share(self, document: core.Document, pieces: Sequence[tuple[Cut, list[Part]]]) -> list[_Split]:
@@ -161,33 +161,18 @@ class LateChunkingTextSplitter(TextSplitter):
         return splits
 
 
-def _warn_if_partial(group: list[dict[str, Any]]) -> None:
-    if lacks_other_pieces(group) or _is_cut_by_stock_parent_splitter():
-        warnings.warn(
-            f"A part of {source_of(group[0]) or 'a document'!r} came without the rest, and is read without it. "
-            "Split a file's pages in one call, and give other splitters as base_splitter. For "
-            "ParentDocumentRetriever, make the parent_splitter a LateChunkingTextSplitter too.",
-            SeparatedPagesWarning,
-            stacklevel=4,
-        )
-
-
-def _is_cut_by_stock_parent_splitter() -> bool:
-    """Nothing in such a parent shows that it is not a whole document, so ask the retriever that is calling."""
-    retriever = caller_argument("self", "langchain", "_split_docs_for_adding")
-    return not isinstance(getattr(retriever, "parent_splitter", None), LateChunkingTextSplitter | None)
-
-
 def _make_chunks(split: _Split, metadata: dict[str, Any], origin: Any) -> list[Document]:
     """`origin` is where the input text lies in its source, if that is known."""
-    inherited = {key: value for key, value in metadata.items() if key not in _OFFSET_KEYS}
-    chunks = []
+    inherited = {key: value for key, value in metadata.items() if key not in _NOT_INHERITED}
+    document, chunks = split.context.document, []
     for position, (part, (start, end)) in enumerate(
         zip(split.parts, split.cut.spans, strict=True), split.first
     ):
         own = deepcopy({**inherited, **part.metadata_under(metadata)})
         if split.cut.is_source and isinstance(origin, int) and origin >= 0:
             own.update(start_index=origin + start, end_index=origin + end)
+        if document.spans:
+            own.update(page_metadata(document.page_starts, document.spans[position]))
         # index() hashes metadata: this makes it redo every chunk when the document or the settings change.
         own[STAMP_KEY] = f"{split.stamp}-{position}"
         chunks.append(Document(page_content=BINDINGS.bind(split.context, position), metadata=own))

@@ -11,7 +11,14 @@ from llama_index.core.schema import BaseNode, Document, MediaResource
 
 from lc_integrations.core.digests import digest
 from lc_integrations.core.locate import join_chunks
-from lc_integrations.core.pieces import as_keys, document_metadata, group_pieces, is_piece, source_of
+from lc_integrations.core.pieces import (
+    PAGE_STARTS_KEY,
+    as_keys,
+    document_metadata,
+    group_pieces,
+    is_piece,
+    source_of,
+)
 from lc_integrations.errors import DocumentError
 
 PAGES_KEY = "late_chunking_pages"
@@ -59,7 +66,7 @@ def _union(*lists: list[str]) -> list[str]:
 
 
 def own_metadata(document: BaseNode) -> dict[str, Any]:
-    return {key: value for key, value in document.metadata.items() if key != PAGES_KEY}
+    return {key: value for key, value in document.metadata.items() if key not in (PAGES_KEY, PAGE_STARTS_KEY)}
 
 
 def unmerge(document: BaseNode) -> list[tuple[str, dict[str, Any]]]:

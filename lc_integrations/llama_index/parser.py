@@ -21,7 +21,7 @@ from lc_integrations.core import documents as core
 from lc_integrations.core.adapting import Cut, join_cuts, shift
 from lc_integrations.core.digests import digest
 from lc_integrations.core.locate import join_chunks
-from lc_integrations.core.pieces import STAMP_KEY
+from lc_integrations.core.pieces import PAGE_STARTS_KEY, STAMP_KEY, page_metadata
 from lc_integrations.errors import DocumentError, LateChunkingError
 from lc_integrations.llama_index import callers
 from lc_integrations.llama_index.cutting import cut_with_chunker, cut_with_parsers
@@ -140,6 +140,8 @@ class LateChunkingNodeParser(NodeParser):
                 own, cut = cut_with_chunker(self.embed_model.chunker, text)
             for node, span in zip(own, shift(cut.spans, at), strict=True):
                 self._inherit(node, document, metadata)
+                if cut.is_source and self.include_metadata:
+                    node.metadata.update(page_metadata(document.metadata.get(PAGE_STARTS_KEY, ()), span))
                 if isinstance(node, TextNode):
                     node.start_char_idx, node.end_char_idx = span if cut.is_source else (None, None)
             nodes += own
