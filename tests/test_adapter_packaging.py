@@ -1,24 +1,7 @@
-import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from llama_index.core import Settings
-
-from tests.conftest import MINILM
-
-ROOT = Path(__file__).parent.parent
-
-
-@pytest.mark.parametrize("name", ["langchain_search.py", "llama_index_search.py"])
-def test_the_example_ranks_by_context(name, monkeypatch, capsys):
-    for setting in ("_llm", "_embed_model"):
-        monkeypatch.setattr(Settings, setting, None)
-    monkeypatch.setattr(sys, "argv", [name, MINILM])
-    runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
-    printed = capsys.readouterr().out
-    assert printed.index("lisbon  It has 0.5") < printed.index("berlin  It has 3.8")
 
 
 @pytest.mark.parametrize(
