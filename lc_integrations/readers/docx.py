@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from lc_integrations.readers.layout import PARAGRAPH, Layout
-from lc_integrations.readers.problems import UnreadableFile, check_length, opened
+from lc_integrations.readers.problems import OnError, UnreadableFile, check_length, opened, report_gap
 
 MAX_XML_BYTES = 500_000_000
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
@@ -15,10 +15,10 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError,
 _BODY = re.compile(r"word/document\d*\.xml")
 _NOTES = ("word/footnotes.xml", "word/endnotes.xml")
 # A text box's second rendering, text that was deleted or moved away, former formatting, pronunciation.
-_SKIPPED = {"Fallback", "del", "moveFrom", "pPrChange", "rt"}
+_SKIPPED = {"Fallback", "del", "moveFrom", "pPrChange", "rPrChange", "tcPrChange", "rt"}
 
 
-def read_docx(path: Path) -> tuple[str, str]:
+def read_docx(path: Path, on_error: OnError | None) -> tuple[str, str]:
     """The text and the title."""
     from lxml import etree
 
@@ -27,14 +27,24 @@ def read_docx(path: Path) -> tuple[str, str]:
             raise UnreadableFile(path, "It is encrypted, or an old .doc. Save it as DOCX without a password.")
         try:
             with zipfile.ZipFile(file) as archive:
-                return _read_archive(path, archive)
+                body, title = _read_archive(path, archive)
         except (etree.LxmlError, *_ZIP_ERRORS) as error:
             raise UnreadableFile(
                 path, "It is corrupt or not a DOCX file. Save it again from Word."
             ) from error
+    if "altChunk" in body.unread:
+        reason = "It holds HTML or RTF that Word converts on opening. Open it in Word and save it again."
+        if not body.layout.parts:
+            raise UnreadableFile(path, reason)
+        report_gap(path, reason, on_error)
+    elif body.unread and not body.layout.parts:
+        raise UnreadableFile(
+            path, "It has pictures but no text. Export it as PDF and run an OCR tool on that."
+        )
+    return body.layout.text, title
 
 
-def _read_archive(path: Path, archive: zipfile.ZipFile) -> tuple[str, str]:
+def _read_archive(path: Path, archive: zipfile.ZipFile) -> tuple["_Body", str]:
     from lxml import etree
 
     names = archive.namelist()
@@ -56,7 +66,7 @@ def _read_archive(path: Path, archive: zipfile.ZipFile) -> tuple[str, str]:
             while block := member.read(1 << 16):
                 parser.feed(block)
         parser.close()
-    return body.layout.text, properties.title
+    return body, "".join(properties.title)
 
 
 class _Part:
@@ -88,11 +98,13 @@ class _Part:
 
 
 class _Properties(_Part):
-    title = ""
+    def __init__(self) -> None:
+        super().__init__()
+        self.title: list[str] = []
 
     def data(self, text: str) -> None:
         if self.open[-1:] == ["title"]:
-            self.title += text
+            self.title.append(text)
 
 
 class _Styles(_Part):
@@ -127,6 +139,7 @@ class _Body(_Part):
     def __init__(self, path: Path, styles: _Styles) -> None:
         super().__init__()
         self.layout = Layout()
+        self.unread: set[str] = set()
         self._path = path
         self._styles = styles
         self._marker = ""
@@ -155,6 +168,10 @@ class _Body(_Part):
             self.layout.start_row()
         elif name == "tc":
             self.layout.start_cell()
+        elif name == "gridSpan":
+            self.layout.span_cell(value)
+        elif name in ("altChunk", "drawing", "pict"):
+            self.unread.add(name)
 
     def leave(self, name: str) -> None:
         if name == "pPr":

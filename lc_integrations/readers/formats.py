@@ -20,6 +20,8 @@ from lc_integrations.readers.problems import (
 )
 from lc_integrations.readers.text import read_text
 
+MAX_TITLE_CHARACTERS = 1000  # It is stored with every chunk.
+_HTML_START = re.compile(rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html)\b")
 _FRONT_MATTER = re.compile(r"---\n(.*?\n)---\n", re.DOTALL)
 _TITLE_FIELD = re.compile(r"""^title: +(["']?)([^|>\s].*?)\1$""", re.MULTILINE)
 _TOP_HEADING = re.compile(r"# +(.+?)(?: #+)?$|(.+)\n=+$", re.MULTILINE)
@@ -34,7 +36,9 @@ def read_file(path: PathLike, *, on_error: OnError | None = None) -> Iterator[Do
     suffix = Path(path).suffix.lower()
     path = Path(os.path.realpath(path))
     with opened(path) as file:
-        head = file.read(8)
+        head = file.read(200)
+    if suffix in {"", ".doc"}:  # Downloads, and what web applications export "to Word".
+        suffix = ".docx" if head.startswith(b"PK\3\4") else ".html" if _HTML_START.match(head) else suffix
 
     text, title = "", ""
     page_starts: Sequence[int] = ()
@@ -46,7 +50,7 @@ def read_file(path: PathLike, *, on_error: OnError | None = None) -> Iterator[Do
     elif suffix == ".pdf" or re.match(rb"%PDF-\d\.\d", head):
         text, title, page_starts = read_pdf(path, on_error)
     elif suffix in {".docx", ".docm", ".dotx"}:
-        text, title = read_docx(path)
+        text, title = read_docx(path, on_error)
     elif suffix in {".html", ".htm", ".xhtml"}:
         text, title = read_html(path)
     elif head.startswith(b"{\\rtf"):
@@ -57,7 +61,7 @@ def read_file(path: PathLike, *, on_error: OnError | None = None) -> Iterator[Do
 
     check_length(path, len(text))
     source = path_text(path)
-    title = " ".join(title.split())
+    title = " ".join(title.split())[:MAX_TITLE_CHARACTERS]
     yield Document(source, text, {"source": source} | ({"title": title} if title else {}), page_starts)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from lc_integrations.readers.layout import LINE, PARAGRAPH, Layout
-from lc_integrations.readers.problems import UnreadableFile
+from lc_integrations.readers.problems import UnreadableFile, check_length
 from lc_integrations.readers.text import read_text
 
 MAX_DEPTH = 50_000
@@ -35,9 +35,10 @@ def read_html(path: Path) -> tuple[str, str]:
     # Events in place of a tree: libxml2 silently stops building a tree at a depth that sloppy pages reach.
     page = _Page(path, _unclosed(markup))
     etree.fromstring(markup or b" ", etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True))
-    if not page.content.parts and re.search(r"(?i)<(/|body)", page.title):
+    title = "".join(page.title)
+    if not page.content.parts and re.search(r"(?i)<(/|body)", title):
         raise UnreadableFile(path, "Its <title> is never closed. Add </title>.")
-    return page.content.text or page.navigation.text, page.title
+    return page.content.text or page.navigation.text, title
 
 
 def _unclosed(markup: bytes) -> set[str]:
@@ -52,7 +53,7 @@ class _Page:
     def __init__(self, path: Path, unclosed: set[str]) -> None:
         self.path = path
         self.unclosed = unclosed
-        self.title = ""
+        self.title: list[str] = []
         self.content = Layout()
         self.navigation = Layout()  # Kept for a page that has nothing else, such as a table of contents.
         self._open: list[tuple[Layout | None, str]] = [(self.content, "flow")]
@@ -63,6 +64,7 @@ class _Page:
             reason = f"Its elements are nested over {MAX_DEPTH:,} deep. Close its tags, or save it as text."
             raise UnreadableFile(self.path, reason)
         layout, mode = self._open[-1]
+        attributes = attributes or {}  # lxml's stand-in for none is slow to look into.
         role = attributes.get("role", "")
         if tag == "title":
             layout, mode = None, "flow" if self.title or self.content.parts or mode == "svg" else "title"
@@ -76,6 +78,8 @@ class _Page:
             layout = self.navigation
         if layout:
             mode = self._start_element(layout, tag, mode)
+            if tag in ("td", "th") and "colspan" in attributes:
+                layout.span_cell(attributes["colspan"])
         self._open.append((layout, mode))
 
     def _start_element(self, layout: Layout, tag: str, mode: str) -> str:
@@ -133,11 +137,12 @@ class _Page:
     def data(self, text: str) -> None:
         layout, mode = self._open[-1]
         if mode == "title":
-            self.title += text
+            self.title.append(text)
         elif layout and mode == "code":
             self._code.append(text)
         elif layout:
             layout.add(text)
+            check_length(self.path, layout.length)
 
     def close(self) -> None:
         pass

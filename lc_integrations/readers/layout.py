@@ -4,6 +4,8 @@ import re
 
 LINE, PARAGRAPH = 1, 2
 _SPACES = re.compile(r"[ \t\n\r\f\xa0]+")
+_SLICE = 1 << 16  # A substitution holds all its pieces at once.
+_MAX_SPAN = 20  # `colspan="1000"` is a way to say "the whole row".
 _NUMBER = re.compile(r"[-−]?\d")
 
 
@@ -16,7 +18,7 @@ class Layout:
         self._newlines = 0
         self._gap = ""
         self._marker = ""
-        self._cells = 0
+        self._columns = 0  # Those that the last cell takes.
         self._bars = 0
         self._row_gap: int | None = None  # The break before a row, until the row has words.
         self.raised = False
@@ -28,7 +30,13 @@ class Layout:
 
     def add(self, text: str) -> None:
         """Running text, in which any run of white space is one space."""
-        text = _SPACES.sub(" ", text.replace("\xad", ""))
+        if len(text) > _SLICE:
+            for start in range(0, len(text), _SLICE):
+                self.add(text[start : start + _SLICE])
+            return
+        text = text.replace("\xad", "")
+        if "  " in text or not text.isprintable():
+            text = _SPACES.sub(" ", text)
         if text.startswith(" "):
             self.space()
         if words := text.strip(" "):
@@ -65,12 +73,17 @@ class Layout:
 
     def start_row(self) -> None:
         self.end(LINE)
-        self._cells, self._bars, self._row_gap = 0, 0, self._newlines
+        self._columns, self._bars, self._row_gap = 0, 0, self._newlines
 
     def start_cell(self) -> None:
         """An empty cell keeps its bar, so that the values after it stay in their columns."""
-        self._bars += self._cells > 0
-        self._cells += 1
+        self._bars += self._columns
+        self._columns = 1
+
+    def span_cell(self, columns: str) -> None:
+        """So does each column under a merged cell."""
+        if re.fullmatch("[1-9][0-9]{0,3}", columns):
+            self._columns = min(int(columns), _MAX_SPAN)
 
     def end_row(self) -> None:
         self._bars, self._newlines, self._row_gap = 0, self._row_gap or LINE, None

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import re
 import threading
 import unicodedata
-import warnings
+from collections import Counter
 from contextlib import closing
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lc_integrations.readers.problems import OnError, PartlyReadFile, UnreadableFile, check_length, opened
+from lc_integrations.readers.problems import OnError, UnreadableFile, check_length, opened, report_gap
 
 if TYPE_CHECKING:
-    from pypdfium2 import PdfDocument, PdfPage
+    from pypdfium2 import PdfDocument, PdfPage, PdfTextPage
 
 MAX_PDF_BYTES = 2_000_000_000
 _PAGE_BREAK = "\n\n"
@@ -46,11 +47,7 @@ def read_pdf(path: Path, on_error: OnError | None) -> tuple[str, str, list[int]]
         if numbers and not any(pages):
             raise UnreadableFile(path, f"The PDF is {fault}")
         if numbers:
-            problem = PartlyReadFile(path, f"{_name_pages(numbers)} {fault}")
-            if on_error:
-                on_error(problem)
-            else:
-                warnings.warn(str(problem), stacklevel=3)
+            report_gap(path, f"{_name_pages(numbers)} {fault}", on_error)
 
     pages = _mend_words(pages)
     starts = accumulate((len(page) + len(_PAGE_BREAK) for page in pages[:-1]), initial=0)
@@ -65,8 +62,8 @@ def _read_pages(path: Path, pdf: PdfDocument) -> tuple[list[str], list[int], lis
     for number in range(1, len(pdf) + 1):
         text = ""
         try:
-            with closing(pdf[number - 1]) as page, closing(page.get_textpage()) as text_page:
-                text = re.sub(r"\r\n?", "\n", text_page.get_text_range()).strip()
+            with closing(_filled_page(pdf, number - 1)) as page:
+                text = _upright_text(page).replace("\r\n", "\n").replace("\r", "\n").strip()
                 if _is_scan(page, text):
                     scans.append(number)
                 elif not text and any(page.get_objects()):
@@ -78,6 +75,38 @@ def _read_pages(path: Path, pdf: PdfDocument) -> tuple[list[str], list[int], lis
         check_length(path, length)
     # Among pages of text, one that is only drawn is a figure. A whole file of them is text in outlines.
     return pages, scans if length else scans + drawings, damaged
+
+
+def _filled_page(pdf: PdfDocument, index: int) -> PdfPage:
+    """A page with what was typed into its form fields, which lies outside its content until flattened."""
+    from pypdfium2 import raw
+
+    if pdf.get_formtype() != raw.FORMTYPE_NONE:
+        with closing(pdf[index]) as page:
+            raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)  # In memory, and seen on the next load.
+    return pdf[index]
+
+
+def _upright_text(page: PdfPage) -> str:
+    """PDFium orders words as they are displayed, so it scrambles a page that is shown turned."""
+    with closing(page.get_textpage()) as text_page:
+        rotation = _upright_rotation(text_page)
+        if rotation == page.get_rotation():
+            return str(text_page.get_text_range())
+    page.set_rotation(rotation)
+    with closing(page.get_textpage()) as text_page:
+        return str(text_page.get_text_range())
+
+
+def _upright_rotation(text_page: PdfTextPage) -> int:
+    """The page rotation that sets most of a sample of its characters upright."""
+    from pypdfium2 import raw
+
+    count, turns = text_page.count_chars(), Counter[int]()
+    for index in range(0, count, count // 15 + 1):
+        if not raw.FPDFText_IsGenerated(text_page, index):
+            turns[round(-raw.FPDFText_GetCharAngle(text_page, index) / (math.pi / 2)) % 4] += 1
+    return 90 * turns.most_common(1)[0][0] if turns else 0
 
 
 def _is_scan(page: PdfPage, text: str) -> bool:
@@ -106,7 +135,8 @@ def _name_pages(numbers: list[int]) -> str:
 
 def _mend_words(pages: list[str]) -> list[str]:
     """Spell out ligatures, and keep a line-end hyphen only where it belongs to the word."""
-    compounds = {pair for page in pages for pair in re.findall(r"\b(\w+)-(?=(\w+))", page.lower())}
+    words = {word for page in pages for word in page.lower().split() if "-" in word}
+    compounds = {pair for word in words for pair in re.findall(r"\b(\w+)-(?=(\w+))", word)}
 
     def join(word: re.Match[str]) -> str:
         before, after = word.groups()
@@ -115,6 +145,8 @@ def _mend_words(pages: list[str]) -> list[str]:
 
     def mend(page: str) -> str:
         page = re.sub("[\ufb00-\ufb06]", lambda ligature: unicodedata.normalize("NFKC", ligature[0]), page)
-        return re.sub(r"[\x00-\x08\x0e-\x1f\xad\ufffe\uffff]", "", _BROKEN_WORD.sub(join, page))
+        if "\x02" in page or "\ufffe" in page:
+            page = _BROKEN_WORD.sub(join, page)
+        return re.sub(r"[\x00-\x08\x0e-\x1f\xad\ufffe\uffff]", "", page)
 
     return [mend(page) for page in pages]

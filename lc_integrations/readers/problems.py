@@ -1,7 +1,9 @@
 """How a file is named, and how its faults are told."""
 
+import errno
 import os
 import stat
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,11 @@ from lc_integrations.errors import LateChunkingError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 OnError: TypeAlias = Callable[["UnreadableFile"], object]
+_MENDS = {
+    errno.EACCES: "Check its permissions.",
+    errno.EPERM: "Check its permissions.",
+    errno.ENAMETOOLONG: "Move it to a shorter path.",
+}
 
 
 def path_text(path: PathLike) -> str:
@@ -45,8 +52,17 @@ def report(problem: UnreadableFile, on_error: OnError | None) -> None:
     on_error(problem)
 
 
+def report_gap(path: Path, reason: str, on_error: OnError | None) -> None:
+    """Tell of a part that is missing from a document, which is still worth having."""
+    problem = PartlyReadFile(path, reason)
+    if on_error:
+        on_error(problem)
+    else:
+        warnings.warn(str(problem), stacklevel=4)
+
+
 def refused_by_system(path: PathLike, error: OSError) -> UnreadableFile:
-    mend = "Check its permissions." if isinstance(error, PermissionError) else "Check the path."
+    mend = _MENDS.get(error.errno or 0, "Check the path.")
     culprit = (
         f" ({path_text(error.filename)})" if error.filename and Path(error.filename) != Path(path) else ""
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lc_integrations.readers.gitignore import IgnoreRules
-from lc_integrations.readers.problems import OnError, PathLike, refused_by_system, report
+from lc_integrations.readers.problems import OnError, PathLike, UnreadableFile, refused_by_system, report
 
 _SKIPPED_PREFIXES = (".", "~$")  # Hidden files, and the locks that Office keeps beside open documents.
 _SKIPPED_NAMES = {"thumbs.db", "desktop.ini", "__macosx"}  # Hidden on the systems that write them.
@@ -62,6 +62,10 @@ def _walk(root: Path, excluded: set[Path], on_error: OnError | None) -> Iterator
             )
         except OSError as error:
             report(refused_by_system(path, error), on_error)
+            continue
+        except UnreadableFile as problem:  # Without its rules, the walk would take what is meant to stay out.
+            reason = f"The folder is skipped, since its ignore rules cannot be read. {problem}"
+            report(UnreadableFile(path, reason), on_error)
             continue
         pending += [(*entry, rules) for entry in reversed(entries) if not rules.ignores(*entry)]
 

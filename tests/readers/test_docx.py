@@ -81,3 +81,33 @@ def test_other_files_are_refused(tmp_path, data, cause):
     (tmp_path / "a.docx").write_bytes(data)
     with pytest.raises(UnreadableFile, match=cause):
         list(read_file(tmp_path / "a.docx"))
+
+
+def test_values_after_a_merged_cell_stay_in_their_columns(read):
+    merged = row("1", "3").replace("<tc>", '<tc><tcPr><gridSpan val="2"/></tcPr>', 1)
+    assert read(f"<tbl>{row('a', 'b', 'c')}{merged}</tbl>").text == "a | b | c\n1 | | 3"
+
+
+def test_deeply_nested_tables_are_read(read):
+    assert read("<tbl><tr><tc>" * 2000 + paragraph("deep") + "</tc></tr></tbl>" * 2000).text == "deep"
+
+
+def test_content_that_word_has_yet_to_convert_is_not_lost_silently(read):
+    with pytest.raises(UnreadableFile, match="save it again"):
+        read("<altChunk/>")
+    with pytest.warns(UserWarning, match="save it again"):
+        assert read(paragraph("Cover") + "<altChunk/>").text == "Cover"
+
+
+@pytest.mark.parametrize("name", ["A.DOCX", "download", "a.doc"])
+def test_the_suffix_may_be_missing_or_old(read, tmp_path, name):
+    read(paragraph("Hi"))
+    [document] = read_file((tmp_path / "a.docx").rename(tmp_path / name))
+    assert document.text == "Hi"
+
+
+def test_a_document_of_pasted_scans_is_refused(read):
+    picture = "<p><r><drawing/></r></p>"
+    assert read(picture + paragraph("Caption")).text == "Caption"
+    with pytest.raises(UnreadableFile, match="OCR"):
+        read(picture)

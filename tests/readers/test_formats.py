@@ -62,3 +62,17 @@ def test_importing_loads_no_format_library():
     heavy = "{'torch', 'lxml', 'pypdfium2', 'chardet', 'wcmatch'}"
     code = f"import sys, lc_integrations.readers; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(("name", "is_page"), [("download", True), ("export.doc", True), ("view.php", False)])
+def test_a_web_page_is_recognised_where_the_suffix_says_nothing(tmp_path, name, is_page):
+    markup = "<!DOCTYPE html><p>Hi</p>"
+    (tmp_path / name).write_text(markup)
+    [document] = read_file(tmp_path / name)
+    assert document.text == ("Hi" if is_page else markup)
+
+
+def test_an_endless_title_is_cut(tmp_path):
+    (tmp_path / "a.html").write_text(f"<title>{'a&amp;' * 5000}</title>Hi")
+    [document] = read_file(tmp_path / "a.html")
+    assert document.metadata["title"] == "a&" * 500

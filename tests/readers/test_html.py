@@ -37,6 +37,8 @@ def test_a_page_keeps_its_content_and_drops_its_frame(read):
             "a | b | c\n1 | | 3\n| 2",
         ),
         ("<table><tr><td>a<td><h1>B</h1><p>c<p>d</table>", "a\n\n# B\n\nc\n\nd"),
+        ('<table><tr><td colspan="2">a<td colspan="x">b<td>c</table>', "a | | b | c"),
+        pytest.param("<p>" + "word \n " * 30_000, " ".join(["word"] * 30_000), id="long"),
         ("10<sup>3</sup> on the 2<sup>nd</sup>", "10^3 on the 2nd"),
         ("<html><body>a</body></html><p>b", "a\n\nb"),
         ("<nav>Home<p>Content", "Home\n\nContent"),

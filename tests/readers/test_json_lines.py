@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from lc_integrations.readers import DuplicateRecordId, UnreadableFile, json_lines, read_file
+from lc_integrations.readers import DuplicateRecordId, UnreadableFile, json_objects, read_file
 
 
 @pytest.fixture
@@ -28,10 +28,10 @@ def test_no_field_is_lost_and_none_overrides_the_source(path):
     }
 
 
-def test_values_are_made_storable(path):
-    path.write_text(json.dumps({"text": "a\ud83d", "x": [float("nan"), {"\ud83d": 2**70}]}))
+def test_nan_is_a_gap_and_half_a_surrogate_pair_is_replaced(path):
+    path.write_text(json.dumps({"id": "\ud83d", "text": "a\ud83d", "x": float("nan")}))
     [document] = read_file(path)
-    assert (document.text, document.metadata["x"]) == ("a\ufffd", [None, {"\ufffd": str(2**70)}])
+    assert (document.id[-1], document.text, document.metadata["x"]) == ("\ufffd", "a\ufffd", None)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
@@ -44,17 +44,19 @@ def test_a_file_as_saved_reads_like_the_clean_one(path, encoding):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        (b'{"text": "caf\xc3', "not valid JSON"),
+        (b'{"text": "caf', "not valid JSON"),
         (b"[1]", "not a JSON object"),
         (b'{"body": "a"}', "'body'"),
         (b'{"text": null}', "not a string"),
         (b'{"id": 1, "text": "other"}', "so has line 1"),
         pytest.param(b"[" * 5000 + b"]" * 5000, "nested", id="deep"),
+        pytest.param(b'{"text": "a", "x": ' + b"[" * 60 + b"]" * 60 + b"}", "nested", id="too deep to store"),
+        pytest.param(b'{"text": "a", "x": ' + b"1" * 5000 + b"}", "digits", id="long number"),
         pytest.param(b"x" * 50_000, "over the limit", id="long"),
     ],
 )
 def test_a_bad_line_is_named_and_the_others_go_in(path, line, cause, monkeypatch):
-    monkeypatch.setattr(json_lines, "MAX_LINE_CHARACTERS", 20_000)
+    monkeypatch.setattr(json_objects, "MAX_LINE_CHARACTERS", 20_000)
     path.write_bytes(b"\n".join(['{"text": "é\u2028"}'.encode(), line, b'{"text": "b"}']))
     problems = []
     assert [document.text for document in read_file(path, on_error=problems.append)] == ["é\u2028", "b"]
@@ -85,3 +87,12 @@ def test_a_clash_of_ids_has_its_own_error_even_after_a_flood(path):
 def test_a_repeat_in_another_spelling_is_no_clash(path):
     path.write_text('{"id": 1, "text": "a", "x": 1, "y": 2}\n{"y":2,"x":1,"text":"\\u0061","id":1}')
     assert [document.text for document in read_file(path)] == ["a"]
+
+
+def test_after_a_long_ascii_start_utf8_is_read_and_other_bytes_are_named(path):
+    start = json.dumps({"text": "a " * 600_000}).encode()
+    path.write_bytes(b"\n".join([start, '{"text": "é"}'.encode(), '{"text": "é"}'.encode("cp1252")]))
+    problems = []
+    assert [document.text for document in read_file(path, on_error=problems.append)][1:] == ["é"]
+    [problem] = problems
+    assert problem.reason.startswith("Line 3 ") and "UTF-8" in problem.reason

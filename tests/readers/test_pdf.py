@@ -3,6 +3,7 @@ import pytest
 from lc_integrations.core.documents import pages_of
 from lc_integrations.readers import PartlyReadFile, UnreadableFile, read_file
 
+FONT = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
 SCAN = "q 600 0 0 800 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q "
 
 
@@ -12,15 +13,19 @@ def lines(*texts):
 
 @pytest.fixture
 def write(tmp_path):
-    def write(*pages, trailer="", name="a.pdf"):
+    def write(*pages, trailer="", name="a.pdf", catalog="", each_page="", more=()):
         kids = " ".join(f"{4 + 2 * index} 0 R" for index in range(len(pages)))
-        font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
-        objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+        objects = [
+            f"<</Type/Catalog/Pages 2 0 R{catalog}>>",
+            f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>",
+        ]
         objects.append("<</Title(Pumps)>>")
         for page in pages:
-            objects.append(f"<</Type/Page/Parent 2 0 R{font}/Contents {len(objects) + 2} 0 R>>")
+            objects.append(f"<</Type/Page/Parent 2 0 R{FONT}{each_page}/Contents {len(objects) + 2} 0 R>>")
             objects.append(f"<</Length {len(page)}>>stream\n{page}\nendstream")
-        body = "".join(f"{number} 0 obj\n{value}\nendobj\n" for number, value in enumerate(objects, 1))
+        body = "".join(
+            f"{number} 0 obj\n{value}\nendobj\n" for number, value in enumerate([*objects, *more], 1)
+        )
         (tmp_path / name).write_text(f"%PDF-1.4\n{body}trailer<</Root 1 0 R/Info 3 0 R{trailer}>>\n%%EOF")
         return tmp_path / name
 
@@ -71,3 +76,22 @@ def test_a_corrupt_pdf_is_refused(tmp_path):
     (tmp_path / "a.pdf").write_text("%PDF-1.4\ncut short")
     with pytest.raises(UnreadableFile, match="corrupt"):
         list(read_file(tmp_path / "a.pdf"))
+
+
+@pytest.mark.parametrize("shown", [0, 90, 180, 270])
+@pytest.mark.parametrize("drawn", ["1 0 0 1", "0 1 -1 0", "-1 0 0 -1", "0 -1 1 0"])
+def test_a_turned_page_keeps_its_words_in_order(write, drawn, shown):
+    words = "BT /F 12 Tf 14 TL (The ) Tj (pump ) Tj (lasts) Tj (two ) ' (years.) Tj ET"
+    [document] = read_file(write(f"{drawn} 300 400 cm {words}", each_page=f"/Rotate {shown}"))
+    assert document.text.split() == ["The", "pump", "lasts", "two", "years."]
+
+
+def test_what_was_typed_into_a_form_is_read(write):
+    typed = "BT /F 12 Tf 2 5 Td (XR-12) Tj ET"
+    field = "<</Type/Annot/Subtype/Widget/FT/Tx/T(model)/V(XR-12)/F 4/Rect[100 680 200 700]/AP<</N 7 0 R>>>>"
+    look = f"<</Subtype/Form/BBox[0 0 100 20]{FONT}/Length {len(typed)}>>stream\n{typed}\nendstream"
+    path = write(
+        lines("Model:"), catalog="/AcroForm<</Fields[6 0 R]>>", each_page="/Annots[6 0 R]", more=[field, look]
+    )
+    [document] = read_file(path)
+    assert document.text.split() == ["Model:", "XR-12"]

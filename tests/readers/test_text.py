@@ -2,11 +2,9 @@ import os
 import random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from lc_integrations.readers import UnreadableFile, read_text
-from lc_integrations.readers.text import MAX_TEXT_BYTES, encoding_of
+from lc_integrations.readers.text import MAX_TEXT_BYTES
 
 FRENCH = "Le café sert une crème brûlée à 5 €.\n\nC’est très bon, même en été.\n"
 
@@ -29,14 +27,19 @@ def test_a_file_as_saved_reads_like_the_clean_one(tmp_path, text, encoding, line
     assert read_text(tmp_path / "a") == text
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=8))
-def test_short_utf8_is_never_misread(text):
-    assert encoding_of(text.encode()) == "utf-8"
+@pytest.mark.parametrize(
+    "text",
+    ["é", "🦩", "BMW", "a+AGEAYgBj- ~{<:Ky~}", "\x1b[31mred\x1b[0m\n" * 9, '<meta charset="latin-1">é'],
+)
+def test_utf8_that_resembles_something_else_is_read_as_written(tmp_path, text):
+    (tmp_path / "a").write_bytes(text.encode())
+    assert read_text(tmp_path / "a") == text
 
 
-def test_a_stray_byte_does_not_garble_the_rest(tmp_path):
-    (tmp_path / "a").write_bytes(FRENCH.encode() + b"it\x92s")
-    assert read_text(tmp_path / "a") == FRENCH + "it\ufffds"
+def test_a_page_that_declares_latin1_keeps_its_windows_quotes(tmp_path):
+    text = f'<meta charset="iso-8859-1">{FRENCH}'
+    (tmp_path / "a").write_bytes(text.encode("cp1252"))
+    assert read_text(tmp_path / "a") == text
 
 
 def test_a_code_page_is_found_after_a_long_ascii_start(tmp_path):

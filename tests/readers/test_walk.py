@@ -94,3 +94,17 @@ def test_an_unreadable_folder_is_reported(tmp_path, monkeypatch):
     assert [problem.path for problem in problems] == [tmp_path / "locked"]
     with pytest.raises(UnreadableFile, match="Check its permissions"):
         found(tmp_path, ".")
+
+
+def test_an_ignore_file_may_list_any_number_of_files(tmp_path):
+    make(tmp_path, "a", "d/7", "d/8", "e/d/7")
+    make(tmp_path, top="".join(f"d/{number}\n" for number in range(20_000)) + "!8  \n")
+    assert found(tmp_path, ".") == ["a", "d/8", "e/d/7"]
+
+
+def test_a_folder_with_too_many_wildcards_is_reported_and_none_of_it_taken(tmp_path):
+    make(tmp_path, "d/secret", "z", d="".join(f"*.{number}\n" for number in range(5001)))
+    problems = []
+    assert found(tmp_path, ".", on_error=problems.append) == ["z"]
+    [problem] = problems
+    assert problem.path == tmp_path / "d" and "5,000 wildcard" in problem.reason
