@@ -1,16 +1,27 @@
 """The BEIR folder layout, with an optional spans.jsonl."""
 
-import csv
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from lc_integrations.core.documents import Document, Span
+from lc_integrations.evaluation.columns import Columns, Header, find_header, rows_under, split_lines
 from lc_integrations.evaluation.datasets import Answer, Dataset, EvaluationError, Query, answered_by
+from lc_integrations.readers import read_text
+from lc_integrations.readers.json_objects import BadLine, numbered_lines, parse_object, pop_id, pop_text
 
 T = TypeVar("T")
+_Pair: TypeAlias = tuple[str, str]
+_COLUMNS = Columns(
+    {
+        "query": ("queryid", "qid"),
+        "document": ("corpusid", "docid", "documentid", "pid"),
+        "grade": ("score", "relevance", "rel"),
+    },
+    required=("query", "document", "grade"),
+)
+_NO_HEADER = Header(line=0, delimiter="\t", width=3, positions={"query": 0, "document": 1, "grade": 2})
 
 
 def load_beir(folder: str | Path, qrels: str = "test") -> Dataset:
@@ -24,8 +35,8 @@ def load_beir(folder: str | Path, qrels: str = "test") -> Dataset:
                 "or your own files together with a file of questions (--questions)."
             )
     documents = list(_records(folder / "corpus.jsonl", _document))
-    texts = dict(_records(folder / "queries.jsonl", lambda row: (str(row["_id"]), _text(row))))
-    spans: dict[tuple[str, str], list[Span]] = defaultdict(list)
+    texts = _query_texts(folder / "queries.jsonl")
+    spans: dict[_Pair, list[Span]] = defaultdict(list)
     if (folder / "spans.jsonl").is_file():
         for pair, span in _records(folder / "spans.jsonl", _span):
             spans[pair].append(span)
@@ -36,48 +47,64 @@ def load_beir(folder: str | Path, qrels: str = "test") -> Dataset:
             answers[pair[0]] += [Answer(pair[1], span, grade) for span in spans.get(pair) or (None,)]
     judged = [Query(key, texts[key], tuple(found)) for key, found in answers.items() if key in texts]
     queries = answered_by(documents, judged)
+    if not answers:
+        raise EvaluationError(f"{judgements} has no row with a score above 0. Add one for each answer.")
+    if not queries:
+        key, [first, *_] = next(iter(answers.items()))
+        raise EvaluationError(
+            f"{judgements} fits no query and document: its first row has {key!r} and {first.document_id!r}. "
+            "Spell the ids as queries.jsonl and corpus.jsonl do."
+        )
     lost = len(answers) - len(queries)
     notes = (f"Left out {lost} judged queries whose text or documents are missing.",) if lost else ()
     return Dataset(folder.resolve().name, documents, queries, notes)
 
 
-def _text(row: dict[str, Any]) -> str:
-    if not isinstance(row["text"], str):
-        raise TypeError("text is not a string")
-    return row["text"]
+def _id(record: dict[str, Any], *fields: str) -> str:
+    if key := pop_id(record, *fields):
+        return key
+    raise BadLine(f'has no "{fields[0]}". Add it.')
 
 
-def _document(row: dict[str, Any]) -> Document:
-    return Document(str(row["_id"]), _text(row), {"title": row["title"]} if row.get("title") else {})
+def _document(record: dict[str, Any]) -> Document:
+    key, text = _query(record)
+    return Document(key, text, {"title": record["title"]} if record.get("title") else {})
 
 
-def _span(row: dict[str, Any]) -> tuple[tuple[str, str], Span]:
-    return (str(row["query-id"]), str(row["corpus-id"])), (int(row["start"]), int(row["end"]))
+def _query(record: dict[str, Any]) -> tuple[str, str]:
+    return _id(record, "_id", "id"), pop_text(record)
+
+
+def _span(record: dict[str, Any]) -> tuple[_Pair, Span]:
+    pair = _id(record, "query-id"), _id(record, "corpus-id")
+    try:
+        return pair, (int(record["start"]), int(record["end"]))
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise BadLine('has no whole numbers as "start" and "end". Give both, in characters.') from None
 
 
 def _records(path: Path, convert: Callable[[dict[str, Any]], T]) -> Iterator[T]:
-    with path.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                if line.strip():
-                    yield convert(json.loads(line))
-            except KeyError as error:
-                raise EvaluationError(f"{path}, line {number}: the field {error} is missing.") from error
-            except (TypeError, ValueError) as error:
-                mend = "Each line must be one JSON object, in UTF-8."
-                raise EvaluationError(f"{path}, line {number}: {error}. {mend}") from error
+    for number, line in numbered_lines(path):
+        try:
+            yield convert(parse_object(line))
+        except BadLine as fault:
+            raise EvaluationError(f"{path}, line {number} {fault}") from None
 
 
-def _judgements(path: Path) -> Iterator[tuple[tuple[str, str], int]]:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
-        rows = csv.reader(lines, delimiter="\t")
-        for row in rows:
-            cells = [cell.strip() for cell in row if cell.strip()]
-            try:
-                if cells:
-                    query_id, document_id, grade = cells
-                    yield (query_id, document_id), int(float(grade))
-            except (ValueError, OverflowError) as error:
-                if rows.line_num > 1:
-                    mend = "expected a query id, a document id and a score, with tabs between them."
-                    raise EvaluationError(f"{path}, line {rows.line_num}: {mend}") from error
+def _query_texts(path: Path) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    for key, text in _records(path, _query):
+        if texts.setdefault(key, text) != text:
+            raise EvaluationError(f"{path}: queries share the id {key!r}. Give each its own.")
+    return texts
+
+
+def _judgements(path: Path) -> Iterator[tuple[_Pair, int]]:
+    lines = split_lines(read_text(path))
+    for line, row in rows_under(path, lines, find_header(lines, _COLUMNS) or _NO_HEADER, _COLUMNS):
+        try:
+            yield (row["query"], row["document"]), int(float(row["grade"]))
+        except (KeyError, ValueError, OverflowError):
+            if line > 1:  # The first may be a header in words that we do not know.
+                mend = "expected a query id, a document id and a score, with tabs between them."
+                raise EvaluationError(f"{path}, line {line}: {mend}") from None

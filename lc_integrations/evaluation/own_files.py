@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lc_integrations.core.documents import Document
 from lc_integrations.evaluation.datasets import Answer, Dataset, EvaluationError, Query
-from lc_integrations.evaluation.passages import SearchableText, fold
+from lc_integrations.evaluation.passages import Places, find_passages, fold
 from lc_integrations.evaluation.questions import Question, read_questions
 from lc_integrations.readers import UnreadableFile, find_files, path_text, read_file
 
@@ -34,18 +34,21 @@ def load_files(
         reason = problems[0] if problems else "Name files or folders with text in them."
         raise EvaluationError(f"There are no documents to search. {reason}")
 
-    texts = {document.id: SearchableText(document.text) for document in documents}
-    in_file = _ids_by_file_name(documents)
+    passages = [fold(row.passage) for row in rows]
+    places = find_passages(passages, (document.text for document in documents), MAX_PLACES + 1)
+    in_file = _positions_by_file_name(documents)
     unnamed = []
     answers: dict[str, list[Answer]] = defaultdict(list)
     left_out: dict[str, list[int]] = defaultdict(list)
-    for row in rows:
+    for row, passage in zip(rows, passages, strict=True):
         try:
             # A column such as "source" may hold something other than a file's name.
             named = in_file.get(_file_name(row.file)) if row.file else None
             if row.file and not named:
                 unnamed.append(row.line)
-            found = _locate(row, {key: texts[key] for key in named} if named else texts)
+            if not row.text or not passage:
+                raise _Unusable("the question or the passage is empty. Fill in both.")
+            found = _answers(row, places[passage], named, documents)
             answers[row.text] += found
         except _Unusable as reason:
             left_out[str(reason)].append(row.line)
@@ -84,28 +87,24 @@ def _file_name(path: str) -> str:
     return "/".join(fold(part) for part in path.replace("\\", "/").split("/") if part.strip("."))
 
 
-def _ids_by_file_name(documents: Sequence[Document]) -> dict[str, list[str]]:
+def _positions_by_file_name(documents: Sequence[Document]) -> dict[str, set[int]]:
     """A file answers to every tail of its path, and to its name without the suffix."""
-    ids = defaultdict(list)
-    for document in documents:
-        source = document.metadata["source"]
+    in_source, named = defaultdict(list), defaultdict[str, set[int]](set)
+    for position, document in enumerate(documents):
+        in_source[document.metadata["source"]].append(position)
+    for source, positions in in_source.items():
         parts = _file_name(source).split("/")
         for name in {_file_name(Path(source).stem), *("/".join(parts[i:]) for i in range(len(parts)))}:
-            ids[name].append(document.id)
-    return ids
+            named[name].update(positions)
+    return named
 
 
-def _locate(row: Question, texts: Mapping[str, SearchableText]) -> list[Answer]:
-    passage = fold(row.passage)
-    if not row.text or not passage:
-        raise _Unusable("the question or the passage is empty. Fill in both.")
-    places = (
-        Answer(key, span)
-        for key, text in texts.items()
-        for span in text.find(passage)
-        if not text.cuts_a_word(span) or len(passage) > 20  # Long enough not to match by chance.
-    )
-    found = list(islice(places, MAX_PLACES + 1))
+def _answers(
+    row: Question, places: Places, named: Set[int] | None, documents: Sequence[Document]
+) -> list[Answer]:
+    positions = sorted(places.keys() & named) if named else places
+    answers = (Answer(documents[position].id, span) for position in positions for span in places[position])
+    found = list(islice(answers, MAX_PLACES + 1))
     if not found:
         where = "the files, or not in the file named" if row.file else "the files"
         raise _Unusable(f"the passage is not in {where}. Copy it word for word from one document.")

@@ -34,6 +34,8 @@ def test_every_form_gives_the_same_questions(tmp_path, name, encoding):
         ("q.jsonl", '{"question": "A?", "passage": "b"}\n{"question": "B?"}', "line 2: expected"),
         ("q.jsonl", '{"question": "A?", "passage": "b"}\n{question}', "line 2: invalid JSON"),
         ("q.jsonl", '{"question": "A?", "passage": {"text": "b"}}', "line 1: a field is nested"),
+        pytest.param("q.json", '{"question": ' + "[" * 100_000, "line 1: it is nested", id="deep"),
+        ("q.csv", "", "holds no questions"),
         ("q.xlsx", "", "as CSV"),
     ],
 )
@@ -41,3 +43,14 @@ def test_a_fault_is_named_with_its_line(tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
     with pytest.raises(EvaluationError, match=message):
         read_questions(tmp_path / name)
+
+
+def test_a_number_stays_as_it_was_typed(tmp_path):
+    (tmp_path / "q.jsonl").write_text('{"question": "How much?", "answer": 2.50, "file": NaN}')
+    [row] = read_questions(tmp_path / "q.jsonl")
+    assert (row.passage, row.file) == ("2.50", "")
+
+
+def test_a_huge_passage_is_read_whole(tmp_path):
+    (tmp_path / "q.csv").write_text("question,passage\nWho?," + "(" * 500_000)
+    assert [len(row.passage) for row in read_questions(tmp_path / "q.csv")] == [500_000]
