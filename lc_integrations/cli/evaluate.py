@@ -1,25 +1,25 @@
 """`latechunk evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from lc_integrations.cli.options import NOTES_HELP, load_notes
+from lc_integrations.cli import model_options as m
+from lc_integrations.cli.options import Questions
+from lc_integrations.cli.progress import progress_by_share
 from lc_integrations.cli.terminal import tell
 from lc_integrations.errors import LateChunkingError
 
-COMPARE, SAMPLE, MODEL = "What to compare (repeat an option, or use commas)", "Sample", "Model"
-_OWN_PROMPT = "In place of the model's own."
+COMPARE, SAMPLE = "What to compare (repeat an option, or use commas)", "Sample"
 
 
+@m.with_model_options(m.RUNNING | m.VECTORS)
 def evaluate(
     paths: Annotated[
         list[Path], Argument(metavar="DATASET", help="BEIR folders or, with --questions, your own files.")
     ],
-    questions: Annotated[
-        Path | None, Option(help="CSV or JSON Lines with the fields question and passage.")
-    ] = None,
+    questions: Questions = None,
     output: Annotated[Path, Option(help="Folder for report.html and report.json.")] = Path(
         "latechunk-report"
     ),
@@ -46,7 +46,7 @@ def evaluate(
         list[str] | None, Option(help="Also fuse with BM25: rrf or dbsf.", rich_help_panel=COMPARE)
     ] = None,
     notes: Annotated[
-        str | None, Option(metavar="FILE:NAME", help=NOTES_HELP, rich_help_panel=COMPARE)
+        str | None, Option(metavar="FILE:NAME", help=m.NOTES_HELP, rich_help_panel=COMPARE)
     ] = None,
     characters: Annotated[
         int, Option(min=0, help="Of each dataset; 0 takes all.", rich_help_panel=SAMPLE)
@@ -59,24 +59,13 @@ def evaluate(
         str | None, Option(help="dev or test: choose on one, report on the other.", rich_help_panel=SAMPLE)
     ] = None,
     qrels: Annotated[str, Option(help="Which qrels file of a BEIR folder.", rich_help_panel=SAMPLE)] = "test",
-    model: Annotated[str | None, Option(help="Hub name or folder.", rich_help_panel=MODEL)] = None,
-    context_key: Annotated[
-        list[str] | None, Option(help="Metadata to read with the text, such as title.", rich_help_panel=MODEL)
-    ] = None,
-    dimensions: Annotated[int | None, Option(help="Shorter vectors.", rich_help_panel=MODEL)] = None,
-    pooling: Annotated[str | None, Option(help="mean, if none is declared.", rich_help_panel=MODEL)] = None,
-    query_prompt: Annotated[str | None, Option(help=_OWN_PROMPT, rich_help_panel=MODEL)] = None,
-    document_prompt: Annotated[str | None, Option(help=_OWN_PROMPT, rich_help_panel=MODEL)] = None,
-    precision: Annotated[str, Option(help="float32 is exact.", rich_help_panel=MODEL)] = "auto",
-    device: Annotated[str | None, Option(help="Such as cpu or cuda.", rich_help_panel=MODEL)] = None,
-    trust_remote_code: Annotated[
-        bool, Option("--trust-remote-code", help="Run the model's own code.", rich_help_panel=MODEL)
-    ] = False,
+    *,
+    given: dict[str, Any],
 ) -> None:
     """Measure whether late chunking retrieves better on your data, and which settings to use."""
     from lc_integrations import evaluation
-    from lc_integrations.core.chunker import DEFAULT_MODEL, LateChunker
-    from lc_integrations.evaluation import terminal
+    from lc_integrations.cli.report import print_report
+    from lc_integrations.core.chunker import LateChunker
     from lc_integrations.evaluation.arms import CHUNK_TOKENS
     from lc_integrations.evaluation.cache import DEFAULT_CACHE
 
@@ -86,7 +75,7 @@ def evaluate(
         boundaries=_words(boundaries) or ["default"],
         windows=_numbers("--window", window),
         fusions=_words(hybrid),
-        notes=load_notes(notes),
+        notes=m.load_notes(notes),
     )
     page, data = output / "report.html", output / "report.json"
     if questions:
@@ -100,22 +89,12 @@ def evaluate(
         for note in dataset.notes:
             tell(f"{dataset.name}: {note}")
 
-    chunker = LateChunker(
-        model or DEFAULT_MODEL,
-        precision=precision,
-        device=device,
-        context_keys=tuple(context_key or ()),
-        dimensions=dimensions,
-        pooling=pooling,
-        query_prompt=query_prompt,
-        document_prompt=document_prompt,
-        trust_remote_code=trust_remote_code,
-    )
+    chunker = LateChunker(**m.chunker_options(given))
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise _unwritable(output, error) from error
-    with terminal.progress_bar() as progress:
+    with progress_by_share() as progress:
         folder = None if no_cache else cache or DEFAULT_CACHE
         report = evaluation.evaluate(datasets, chunker, arms, cache=folder, progress=progress)
 
@@ -123,7 +102,7 @@ def evaluate(
     if as_json:
         print(files[data])
     else:
-        terminal.print_report(report)
+        print_report(report)
     try:
         for path, text in files.items():
             path.write_text(text, encoding="utf-8", errors="replace")

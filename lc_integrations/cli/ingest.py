@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from lc_integrations.cli import model_options as m
 from lc_integrations.cli import options as o
+from lc_integrations.cli.progress import progress_bar
 from lc_integrations.cli.terminal import counted, say, say_json, short_path
 from lc_integrations.errors import LateChunkingError
 
@@ -20,9 +22,12 @@ if TYPE_CHECKING:
 
 SOURCE = "files"
 
+_with_model_options = m.with_model_options(m.RUNNING | m.CHUNKING | m.VECTORS | m.NOTES | m.HOSTED)
+
 Paths = Annotated[list[str], Argument(metavar="PATH...", help="Files and folders.")]
 
 
+@_with_model_options
 def ingest(
     paths: Paths,
     prune: Annotated[
@@ -36,25 +41,14 @@ def ingest(
     tenant: o.Tenant = None,
     storage: o.Storage = None,
     index_keys: o.IndexKeys = None,
-    model: o.Model = None,
-    chunk_tokens: o.ChunkTokens = None,
-    splitter: o.Splitter = None,
-    method: o.Method = None,
-    window: o.Window = None,
-    context_keys: o.ContextKeys = None,
-    dimensions: o.Dimensions = None,
-    pooling: o.Pooling = None,
-    query_prompt: o.QueryPrompt = None,
-    document_prompt: o.DocumentPrompt = None,
-    precision: o.Precision = None,
-    device: o.Device = None,
-    trust_remote_code: o.TrustRemoteCode = False,
-    notes: o.Notes = None,
-    jina: o.Jina = False,
-    jina_url: o.JinaUrl = None,
+    *,
+    given: dict[str, Any],
 ) -> None:
-    """Store new and changed files: text, Markdown, code, HTML, PDF, DOCX and JSON Lines."""
-    options = o.chunker_options(locals())
+    """Store new and changed files: text, Markdown, code, HTML, PDF, DOCX and JSON Lines.
+
+    The collection records the model and its settings, so later commands need none of them.
+    """
+    options = m.chunker_options(given)
     from lc_integrations.cli.files import Files
 
     files = Files(paths, store)
@@ -63,7 +57,7 @@ def ingest(
         o.open_index(
             store, collection, tenant, options, storage=storage, index_keys=index_keys, must_exist=False
         ) as index,
-        _progress_bar(files) as advance,
+        _progress_through(files) as advance,
     ):
 
         def follow(document_id: str, outcome: str) -> None:
@@ -96,30 +90,17 @@ def ingest(
         raise Exit(1)
 
 
+@_with_model_options
 def rebuild(
     paths: Paths,
     store: o.Store = o.DEFAULT_STORE,
     collection: o.Collection = o.DEFAULT_COLLECTION,
     tenant: o.Tenant = None,
-    model: o.Model = None,
-    chunk_tokens: o.ChunkTokens = None,
-    splitter: o.Splitter = None,
-    method: o.Method = None,
-    window: o.Window = None,
-    context_keys: o.ContextKeys = None,
-    dimensions: o.Dimensions = None,
-    pooling: o.Pooling = None,
-    query_prompt: o.QueryPrompt = None,
-    document_prompt: o.DocumentPrompt = None,
-    precision: o.Precision = None,
-    device: o.Device = None,
-    trust_remote_code: o.TrustRemoteCode = False,
-    notes: o.Notes = None,
-    jina: o.Jina = False,
-    jina_url: o.JinaUrl = None,
+    *,
+    given: dict[str, Any],
 ) -> None:
     """Change the model or its settings: fill a new collection, then switch to it. Run it again to resume."""
-    options = o.chunker_options(locals())
+    options = m.chunker_options(given)
     if options.keys() <= {"precision", "device", "trust_remote_code"}:
         raise LateChunkingError(
             "Name what to change, such as --model NAME. To resume a rebuild, repeat its options."
@@ -127,8 +108,8 @@ def rebuild(
     from lc_integrations.cli.files import Files
 
     files = Files(paths, store)
-    with o.open_index(store, collection, tenant) as index, _progress_bar(files) as advance:
-        if jina and model is None:
+    with o.open_index(store, collection, tenant) as index, _progress_through(files) as advance:
+        if given.get("jina") and "model" not in given:
             options = _keeping_hosted_model(options, index.status())
         report = index.rebuild(
             options, files.documents(), source=SOURCE, on_error=files.note_document, on_document=advance
@@ -163,20 +144,8 @@ def _summary(report: IngestReport, files: Files, dry_run: bool) -> str:
 
 
 @contextmanager
-def _progress_bar(files: Files) -> Iterator[Callable[[str, str], None]]:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
-    console = Console(stderr=True, soft_wrap=True)
-    columns = (
-        SpinnerColumn(),
-        BarColumn(),
-        TextColumn("{task.completed:,}/{task.total:,} files, {task.fields[done]:,} documents"),
-        TimeElapsedColumn(),
-    )
-    with Progress(
-        *columns, console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal
-    ) as progress:
+def _progress_through(files: Files) -> Iterator[Callable[[str, str], None]]:
+    with progress_bar("{task.completed:,}/{task.total:,} files, {task.fields[done]:,} documents") as progress:
         task = progress.add_task("", total=len(files), done=0)
         done = 0
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from lc_integrations.cli import model_options as m
 from lc_integrations.cli import options as o
 from lc_integrations.cli.terminal import say, say_json, say_passage, short_path, tell
 from lc_integrations.errors import LateChunkingError
@@ -33,6 +34,7 @@ def _without_garbage_collection() -> Iterator[None]:
         gc.enable()
 
 
+@m.with_model_options(m.RUNNING | m.HOSTED)
 def search(
     query: Annotated[list[str], Argument(metavar="QUERY", help="What to look for.")],
     limit: Annotated[int, Option("--limit", "-n", min=1, help="How many hits.")] = 10,
@@ -50,15 +52,11 @@ def search(
     store: o.Store = o.DEFAULT_STORE,
     collection: o.Collection = o.DEFAULT_COLLECTION,
     tenant: o.Tenant = None,
-    model: o.Model = None,
-    precision: o.Precision = None,
-    device: o.Device = None,
-    trust_remote_code: o.TrustRemoteCode = False,
-    jina: o.Jina = False,
-    jina_url: o.JinaUrl = None,
+    *,
+    given: dict[str, Any],
 ) -> None:
     """Find the chunks that best answer a query."""
-    options = o.chunker_options(locals())
+    options = m.chunker_options(given)
     conditions = parse_conditions(where or [])
     with _without_garbage_collection(), o.open_index(store, collection, tenant, options) as index:
         hits = index.search(

@@ -15,7 +15,7 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 def say(text: str = "", *, bold: bool = False) -> None:
     """One line of a result, on standard output."""
-    secho(_printable(text, sys.stdout), bold=bold or None)
+    secho(printable(text), bold=bold or None)
 
 
 def say_passage(text: str, indent: str) -> None:
@@ -28,7 +28,7 @@ def say_passage(text: str, indent: str) -> None:
 
 def tell(text: str) -> None:
     """A remark or an error in one line, on standard error."""
-    print(_printable(" ".join(filter(None, map(str.strip, text.splitlines()))), sys.stderr), file=sys.stderr)
+    print(printable(" ".join(filter(None, map(str.strip, text.splitlines()))), sys.stderr), file=sys.stderr)
 
 
 def say_json(value: Any) -> None:
@@ -44,6 +44,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _printable(text: str, stream: TextIO) -> str:
-    encoding = stream.encoding or "utf-8"
+def printable(text: str, stream: TextIO | None = None) -> str:
+    encoding = (stream or sys.stdout).encoding or "utf-8"
     return _CONTROLS.sub("\ufffd", text).encode(encoding, "replace").decode(encoding)

@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from lc_integrations.cli.options import AsJson, chunker_options
+from lc_integrations.cli import model_options as m
+from lc_integrations.cli.options import AsJson, Questions
+from lc_integrations.cli.progress import progress_by_share
 from lc_integrations.cli.terminal import counted, say, say_json, short_path, tell
 from lc_integrations.errors import LateChunkingError, require_extra
 
@@ -15,17 +17,12 @@ def _of_training(help_text: str) -> Any:
     return Option(help=help_text, rich_help_panel="Training")
 
 
-def _of_model(help_text: str, *names: str) -> Any:
-    return Option(*names, help=help_text, rich_help_panel="Model and chunks")
-
-
+@m.with_model_options(m.RUNNING | m.CHUNKING | m.VECTORS)
 def train(
     paths: Annotated[
         list[Path], Argument(metavar="DATASET", help="A BEIR folder or, with --questions, your own files.")
     ],
-    questions: Annotated[
-        Path | None, Option(help="CSV or JSON Lines with the fields question and passage.")
-    ] = None,
+    questions: Questions = None,
     qrels: Annotated[
         str | None, Option(help="Which qrels file of a BEIR folder. Default: train, or else test.")
     ] = None,
@@ -39,26 +36,11 @@ def train(
     ] = 0.5,
     batch_tokens: Annotated[int, _of_training("About how many tokens of documents a step reads.")] = 4096,
     seed: Annotated[int, _of_training("Draws the held-out documents and the order of steps.")] = 0,
-    model: Annotated[str | None, _of_model("Hub name or folder to start from.")] = None,
-    method: Annotated[str | None, _of_model("The method to train for. Default: the model's own.")] = None,
-    window: Annotated[int | None, _of_model("Tokens a forward pass.")] = None,
-    chunk_tokens: Annotated[int | None, _of_model("The most tokens in a chunk.")] = None,
-    splitter: Annotated[
-        str | None, _of_model("default, tokens:N, sentences:N, regex:PATTERN or semantic.")
-    ] = None,
-    context_keys: Annotated[
-        list[str] | None, _of_model("Metadata to read with the text, such as title.", "--context-key")
-    ] = None,
-    dimensions: Annotated[int | None, _of_model("Train shorter vectors.")] = None,
-    pooling: Annotated[str | None, _of_model("mean, for a model that declares no pooling.")] = None,
-    query_prompt: Annotated[str | None, _of_model("In place of the model's own.")] = None,
-    document_prompt: Annotated[str | None, _of_model("In place of the model's own.")] = None,
-    precision: Annotated[str | None, _of_model("float32 is exact.")] = None,
-    device: Annotated[str | None, _of_model("Such as cpu or cuda.")] = None,
-    trust_remote_code: Annotated[bool, _of_model("Run the model's own code.", "--trust-remote-code")] = False,
+    *,
+    given: dict[str, Any],
 ) -> None:
     """Fine-tune a model for late chunking on your questions. Repeat the command to resume."""
-    options = chunker_options(locals())
+    options = m.chunker_options(given)
     try:
         require_extra("train", "accelerate")
     except ImportError as error:
@@ -69,7 +51,6 @@ def train(
 
     from lc_integrations import LateChunker, evaluation, training
     from lc_integrations.evaluation.findings import FEWEST_QUERIES
-    from lc_integrations.evaluation.terminal import progress_bar
 
     recipe = training.Recipe(epochs, learning_rate, same_document_weight, batch_tokens, seed)
     if questions:
@@ -83,7 +64,7 @@ def train(
         tell(f"{dataset.name}: {note}")
     chunker = LateChunker(**options)
     disable_progress_bar()  # Any download is over, and the bars for loading and saving would break ours.
-    with progress_bar() as progress:
+    with progress_by_share() as progress:
         outcome = training.train(dataset, output, chunker, recipe, held_out=held_out, progress=progress)
 
     for note in outcome.notes:

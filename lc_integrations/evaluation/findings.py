@@ -73,7 +73,7 @@ def _challenge(report: Report, incumbent: Arm, arms: Sequence[Arm], metric: str)
 
 def _code(report: Report, arm: Arm) -> str:
     options = {**report.options, **arm.options}
-    shown = {key: value for key, value in options.items() if value not in (None, "auto", False, ())}
+    shown = {key: value for key, value in options.items() if value not in (None, "auto", False, (), [])}
     if "splitter" in arm.options and "chunk_tokens" not in arm.options:
         del shown["chunk_tokens"]
     return f"LateChunker({', '.join(f'{key}={value!r}' for key, value in shown.items())})"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from lc_integrations.cli.options import load_notes
+from lc_integrations.cli.model_options import load_notes
 
 
 @pytest.fixture(autouse=True)

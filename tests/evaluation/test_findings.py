@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from lc_integrations import Document
+from lc_integrations.cli.report import print_report
 from lc_integrations.evaluation import (
     METRICS,
     Answer,
@@ -22,7 +23,6 @@ from lc_integrations.evaluation import (
 from lc_integrations.evaluation.findings import helped_and_hurt
 from lc_integrations.evaluation.plots import plot_gain_by_corpus
 from lc_integrations.evaluation.report import Result
-from lc_integrations.evaluation.terminal import print_report
 
 NOISE = np.tile([30, -29], 20)
 
@@ -90,7 +90,7 @@ def test_names_and_queries_stay_text_on_the_page_and_in_the_terminal(capsys):
     assert len(images) == len(re.findall("src=|href=", page)) == 3
     assert r"<b>数据 $\oops$" in "".join(ElementTree.fromstring(base64.b64decode(images[0])).itertext())
     print_report(report)
-    assert r"[red]<b>数据 $\oops$\x1b[2J" in capsys.readouterr().out
+    assert "[red]<b>数据 $\\oops$\ufffd[2J" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("name", "start"), [("gain.png", b"\x89PNG"), ("gain.svg", b"<?xml")])

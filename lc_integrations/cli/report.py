@@ -1,15 +1,11 @@
-"""A run and its report in the terminal."""
-
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+"""An evaluation's report in the terminal."""
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
+from lc_integrations.cli.terminal import printable
 from lc_integrations.evaluation.findings import recommend
 from lc_integrations.evaluation.report import Report
 from lc_integrations.evaluation.tables import legend, tables
@@ -36,21 +32,5 @@ def print_report(report: Report) -> None:
     console.print(_plain(advice.reason))
 
 
-@contextmanager
-def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    console = Console(stderr=True)
-    columns = (
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}", markup=False),
-    )
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda running, done: bar.update(task, description=_plain(running).plain, completed=done)
-
-
 def _plain(text: str, style: str = "") -> Text:
-    encoding = sys.stdout.encoding or "utf-8"
-    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    return Text(printable.encode(encoding, "replace").decode(encoding), style)
+    return Text(printable(text), style)

@@ -1,0 +1,140 @@
+"""The options that make a chunker, declared once for every command that has one."""
+
+import sys
+from collections.abc import Callable, Mapping
+from functools import wraps
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from lc_integrations.errors import LateChunkingError
+
+Command = Callable[..., None]
+
+NOTES_HELP = "A NoteWriter in a Python file, for contextual retrieval."
+
+
+def _option(kind: Any, help_text: str, *names: str, **more: Any) -> Any:
+    return Annotated[kind, Option(*names, help=help_text, rich_help_panel="Model and chunks", **more)]
+
+
+RUNNING = {
+    "model": _option(str | None, "Hub name or folder."),
+    "precision": _option(str | None, "float32 is exact."),
+    "device": _option(str | None, "Such as cpu, cuda or mps."),
+    "trust_remote_code": _option(bool | None, "Run the model's own code.", "--trust-remote-code"),
+}
+VECTORS = {
+    "context_keys": _option(
+        list[str] | None, "Metadata to read with the text, such as title.", "--context-key"
+    ),
+    "dimensions": _option(int | None, "Shorter vectors, for a Matryoshka model.", min=1),
+    "pooling": _option(str | None, "mean, for a model that declares no pooling."),
+    "query_prompt": _option(str | None, "In place of the model's own."),
+    "document_prompt": _option(str | None, "In place of the model's own."),
+}
+CHUNKING = {
+    "chunk_tokens": _option(int | None, "The most tokens in a chunk.", min=1),
+    "splitter": _option(str | None, "default, tokens:N, sentences:N, regex:PATTERN or semantic."),
+    "method": _option(str | None, "How a chunk gets its context."),
+    "window": _option(int | None, "Tokens a forward pass.", min=1),
+}
+NOTES = {"notes": _option(str | None, NOTES_HELP, metavar="FILE:NAME")}
+HOSTED = {
+    "jina": _option(bool | None, "Send the text to Jina's API, for this command.", "--jina"),
+    "jina_url": _option(str | None, "With --jina, another address for it."),
+}
+
+
+def with_model_options(annotations: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Adds these options to a command. Its parameter `given` gets those that the user typed."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            given = {name: value for name in annotations if (value := arguments.pop(name)) is not None}
+            command(**arguments, given=given)
+
+        own = signature(command, eval_str=True)
+        parameters = [parameter for parameter in own.parameters.values() if parameter.name != "given"]
+        parameters += [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in annotations.items()
+        ]
+        # Typer reads both.
+        run.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def chunker_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """As `LateChunker` takes them. What was not given is left to the collection's record, or the default."""
+    options = {name: value for name, value in given.items() if name not in HOSTED}
+    if "notes" in given:
+        options["notes"] = load_notes(given["notes"])
+    if "splitter" in given:
+        options["splitter"] = _parse_splitter(given["splitter"])
+    if given.get("jina"):
+        options["model"] = _jina(given.get("model"), given.get("jina_url"))
+    elif given.get("jina_url"):
+        raise LateChunkingError("--jina-url sends nothing by itself. Add --jina.")
+    return options
+
+
+def load_notes(reference: str | None) -> Any:
+    """Runs the user's file, which makes the language model with whatever library and key it needs."""
+    from lc_integrations.notes.writer import as_writer
+
+    if reference is None or reference == "none":
+        return None
+    path, _, name = reference.rpartition(":")
+    if not Path(path).is_file():
+        raise LateChunkingError(
+            f"--notes takes a Python file and a name in it, as in notes.py:writer, not {reference!r}."
+        )
+    if (writer := _run_file(path).get(name)) is None:
+        raise LateChunkingError(f"{path} does not set {name!r}. Add: {name} = NoteWriter(...)")
+    return as_writer(writer)
+
+
+def _run_file(path: str) -> dict[str, Any]:
+    from runpy import run_path
+    from traceback import extract_tb
+
+    # Last, so that it can import the files beside it and they hide none of our libraries.
+    sys.path.append(str(Path(path).resolve().parent))
+    try:
+        return run_path(path)
+    except Exception as error:
+        lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == path]
+        place = f"{path}, line {lines[-1]}" if lines else path
+        raise LateChunkingError(f"--notes could not run {place}: {type(error).__name__}: {error}") from error
+
+
+def _jina(model: str | None, url: str | None) -> object:
+    from lc_integrations.hosted import JinaAPI
+
+    return JinaAPI(model or JinaAPI.model, url=url or JinaAPI.url)
+
+
+def _parse_splitter(text: str) -> object:
+    from lc_integrations import splitters
+
+    match text.partition(":"):
+        case "default", "", "":
+            return None
+        case "semantic", "", "":
+            return splitters.Semantic()
+        case "regex", ":", pattern if pattern:
+            return splitters.Regex(pattern)
+        case "tokens", ":", number if number.isdecimal():
+            return splitters.FixedTokens(int(number))
+        case "sentences", ":", number if number.isdecimal():
+            return splitters.Sentences(int(number))
+    raise LateChunkingError(
+        f"--splitter takes default, tokens:N, sentences:N, regex:PATTERN or semantic, not {text!r}."
+    )
