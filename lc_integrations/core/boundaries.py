@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from numbers import Real
 
 import numpy as np
 
@@ -89,7 +90,7 @@ class Regex(Splitter):
     def __post_init__(self) -> None:
         try:
             re.compile(self.pattern)
-        except re.error as error:
+        except (re.error, TypeError) as error:
             raise LateChunkingError(f"{self.pattern!r} is not a regular expression: {error}.") from error
 
     def spans(self, source: TokenizedText, chunk_tokens: int, embed: Embed) -> list[Span]:
@@ -104,7 +105,7 @@ class Semantic(Splitter):
     percentile: float = 90
 
     def __post_init__(self) -> None:
-        if not 0 <= self.percentile <= 100:
+        if not (isinstance(self.percentile, Real) and 0 <= self.percentile <= 100):
             raise LateChunkingError(f"percentile must be from 0 to 100, not {self.percentile!r}.")
 
     def spans(self, source: TokenizedText, chunk_tokens: int, embed: Embed) -> list[Span]:

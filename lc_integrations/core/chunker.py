@@ -15,6 +15,7 @@ from lc_integrations.core.documents import (
     Document,
     Span,
     Vectors,
+    as_documents,
     checked_texts,
 )
 from lc_integrations.core.foreign import as_splitter
@@ -148,6 +149,7 @@ class LateChunker:
                 raise error from None
             on_error(document, error)
 
+        documents = as_documents(documents)
         if self.options["notes"]:
             return chunk_with_notes(documents, self.write_notes, self._encode, stored_vectors, fail)
         return self._encode(documents, stored_vectors, fail)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterable, Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import index
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -38,6 +38,8 @@ class Document:
         if not isinstance(self.text, str):
             kind = type(self.text).__name__
             raise DocumentError(f"The text of document {self.id!r} is {kind}. Pass it as a string.")
+        if self.metadata is None:
+            object.__setattr__(self, "metadata", {})
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +61,20 @@ def with_note(note: str, text: str) -> str:
     return f"{note}\n{text}" if note else text
 
 
+def as_documents(documents: Any) -> Any:
+    """One document stands for a list of one."""
+    if not isinstance(documents, Document | Iterable | AsyncIterable) and not hasattr(
+        documents, "__getitem__"
+    ):
+        raise LateChunkingError(
+            f"Expected documents, not {type(documents).__name__}. Pass [Document(id, text)]."
+        )
+    return [documents] if isinstance(documents, Document) else documents
+
+
 def checked_texts(texts: Iterable[str]) -> list[str]:
-    if isinstance(texts, str):
-        raise LateChunkingError("Expected a list of strings, not one string. Pass [text].")
+    if isinstance(texts, str) or texts is None:
+        raise LateChunkingError(f"Expected a list of strings, not {texts!r:.40}. Pass [text].")
     texts = list(texts)
     for position, text in enumerate(texts):
         if not isinstance(text, str):
@@ -92,3 +105,7 @@ def checked_spans(spans: Iterable[Any], length: int) -> list[Span]:
 def pages_of(page_starts: Sequence[int], start: int, end: int) -> tuple[int, int]:
     """The first and last page, counted from 1, that a span of characters touches."""
     return bisect_right(page_starts, start), bisect_right(page_starts, max(start, end - 1))
+
+
+def page_metadata(page_starts: Sequence[int], span: Span) -> dict[str, int]:
+    return dict(zip(("page", "last_page"), pages_of(page_starts, *span), strict=True)) if page_starts else {}

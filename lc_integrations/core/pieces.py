@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lc_integrations.core.digests import digest
-from lc_integrations.core.documents import Document, Span, pages_of
+from lc_integrations.core.documents import Document
 
 Metadata = Mapping[str, Any]
 
@@ -79,10 +79,6 @@ def with_page_starts(document: Document) -> dict[str, Any]:
         **document.metadata,
         **({PAGE_STARTS_KEY: list(document.page_starts)} if document.page_starts else {}),
     }
-
-
-def page_metadata(page_starts: Sequence[int], span: Span) -> dict[str, int]:
-    return dict(zip(("page", "last_page"), pages_of(page_starts, *span), strict=True)) if page_starts else {}
 
 
 def as_keys(piece_keys: Collection[str]) -> tuple[str, ...]:

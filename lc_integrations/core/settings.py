@@ -1,6 +1,6 @@
 """Everything that shapes a vector, once `auto` and the model's defaults are resolved."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -45,10 +45,13 @@ def resolve_settings(model: Model, options: Mapping[str, Any]) -> Settings:
     def given(name: str, default: Any) -> Any:
         return default if options[name] is None else options[name]
 
+    for name in ("query_prompt", "document_prompt"):
+        if not isinstance(options[name], str | None):
+            raise LateChunkingError(f"{name} must be a string, not {options[name]!r}.")
     method = options["method"]
     if method == "auto":
         method = model.method
-    if method not in METHODS:
+    if not isinstance(method, str) or method not in METHODS:
         raise LateChunkingError(f"Unknown method {method!r}. Use auto, {', '.join(METHODS)}.")
     measured = min(_BEST_WINDOWS.get(method, model.max_tokens), model.max_tokens)
     window = given("window", model.window if model.window and method == model.method else measured)
@@ -61,7 +64,9 @@ def resolve_settings(model: Model, options: Mapping[str, Any]) -> Settings:
     )
     dimensions = given("dimensions", model.dimensions)
     require_count(f"For {model.name}, dimensions", dimensions, 1, model.dimensions)
-    keys = options["context_keys"]
+    keys = given("context_keys", ())
+    if not isinstance(keys, Iterable):
+        raise LateChunkingError(f'context_keys must be a list of keys, such as ["title"], not {keys!r}.')
     return Settings(
         fingerprint=model.fingerprint,
         method=method,

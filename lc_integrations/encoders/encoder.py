@@ -52,6 +52,7 @@ class Encoder:
         self, jobs: Iterable[tuple[Tag, Plan]], dimensions: int, queries: bool = False
     ) -> Iterator[tuple[Tag, Vectors]]:
         """A row for each chunk of each plan. Rows are unit vectors, unless even float32 gave no finite one."""
+        jobs = ((tag, plan.without_repeats()) for tag, plan in jobs)
         for tag, plan, sums in run_plans(jobs, self.runtime, queries):
             if not plan.chunks:
                 yield tag, np.empty((0, dimensions), np.float32)

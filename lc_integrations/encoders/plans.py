@@ -50,6 +50,15 @@ class Plan:
                 inputs[chunk].append(f"{read} {start} {end} {view} {weight}")
         return [digest_bytes(" ".join(parts).encode()) for parts in inputs]
 
+    def without_repeats(self) -> Plan:
+        """The same vectors, with equal windows read once. Both passes of `blend` are equal for a lone chunk."""
+        if len(self.windows) < 2:
+            return self
+        merged: dict[bytes, tuple[NDArray[np.int32], list[Pool]]] = {}
+        for ids, pools in self.windows:
+            merged.setdefault(ids.tobytes(), (ids, []))[1].extend(pools)
+        return Plan([Window(*each) for each in merged.values()], self.chunks, self.view_weights)
+
     def only(self, chunks: Sequence[int]) -> Plan:
         """The plan for these chunks alone, renumbered, without the windows they do not need."""
         numbers = {chunk: number for number, chunk in enumerate(chunks)}

@@ -12,13 +12,12 @@ from langchain_text_splitters import TextSplitter
 
 from lc_integrations.core import documents as core
 from lc_integrations.core.adapting import Cut, extracts_text, join_cuts, place_chunks, shift
-from lc_integrations.core.documents import checked_texts
+from lc_integrations.core.documents import checked_texts, page_metadata
 from lc_integrations.core.pieces import (
     PAGE_STARTS_KEY,
     STAMP_KEY,
     as_keys,
     document_metadata,
-    page_metadata,
     source_of,
 )
 from lc_integrations.errors import LateChunkingError

@@ -123,6 +123,8 @@ class NoteWriter:
         except Exception as error:
             cause = f"{type(error).__name__}: {str(error)[:300]}"
             raise DocumentError(f"{self.name} failed to write a note ({cause}). {_KEPT}") from error
+        # Reasoning models that are served locally put their thinking before the answer.
+        answer = answer.rpartition("</think>")[2].partition("<think>")[0]
         text = encodable(" ".join(answer.split()))[:MAX_NOTE_CHARACTERS]
         if not text:
             raise DocumentError(f"{self.name} wrote an empty note. Check the model and its prompt. {_KEPT}")

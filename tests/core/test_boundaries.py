@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lc_integrations import LateChunkingError
+from lc_integrations.core.sentences import sentence_starts
 from lc_integrations.splitters import FixedTokens, Regex, Semantic, Sentences
 from tests.prose import paragraphs
 
@@ -155,3 +156,12 @@ def test_framework_splitters(chunker):
 def test_bad_splitters_are_explained(chunker, splitter, message):
     with pytest.raises(LateChunkingError, match=message):
         chunker.replace(splitter=splitter).chunk("Some text.")
+
+
+@pytest.mark.parametrize("separator", [" ", "\n\n"])
+def test_sentences_are_the_same_when_a_long_text_is_read_in_blocks(monkeypatch, separator):
+    text = separator.join([*paragraphs(8), "An " + "endless " * 200 + "sentence.", *paragraphs(8, seed=1)])
+    whole = sentence_starts(text, 0, len(text))
+    monkeypatch.setattr("lc_integrations.core.sentences._BLOCK_CHARACTERS", 400)
+    assert len(whole) > 16
+    assert sentence_starts(text, 0, len(text)) == whole

@@ -68,6 +68,19 @@ def test_a_document_of_one_chunk_gets_the_usual_embedding(chunker, method):
     assert_same(chunker.replace(method=method).embed_chunks([PUMP]), chunker.embed_texts([PUMP]))
 
 
+def test_blend_reads_a_document_of_one_chunk_once(chunker):
+    isolated, classic, blend = (chunker.replace(method=name) for name in ("isolated", "classic", "blend"))
+    mixed = isolated.embed_chunks([PUMP]) + 1.5 * classic.embed_chunks([PUMP])
+    before = blend.encoder.tokens_encoded
+    assert_same(blend.embed_chunks([PUMP]), mixed / np.linalg.norm(mixed))
+    assert blend.encoder.tokens_encoded - before == chunker.count_tokens([PUMP])[0] + 2
+
+
+def test_a_lone_document_without_metadata_is_taken(chunker):
+    [(_, chunks)] = chunker.replace(context_keys=["title"]).chunk_documents(Document("a", "Tea.", None))
+    assert [chunk.text for chunk in chunks] == ["Tea."]
+
+
 def test_contrast_parts_the_chunks_that_framing_made_alike(default_chunker):
     parts = [" ".join(sentences(6)), PUMP * 3]
     framed, contrast = (default_chunker.replace(method=m).embed_chunks(parts) for m in ("framed", "contrast"))
@@ -233,6 +246,10 @@ def test_pickles_by_its_options(chunker):
         (lambda c: c.replace(dimensions=999), "from 1 to 384"),
         (lambda c: c.replace(device="abacus").chunk("Hi"), "abacus"),
         (lambda c: c.embed_queries("one string"), r"Pass \[text\]"),
+        (lambda c: c.embed_queries(None), r"Pass \[text\]"),
+        (lambda c: c.chunk_documents(None), "Expected documents"),
+        (lambda c: c.replace(context_keys=5), "list of keys"),
+        (lambda c: c.replace(query_prompt=True), "must be a string"),
         (lambda c: c.embed_chunks(["a", None]), "Item 1"),
         (lambda c: c.embed_spans("abc", [(2, 1)]), "start < end"),
         (lambda c: c.embed_spans("abc", [(0.5, 1)]), "whole numbers"),

@@ -81,3 +81,13 @@ def test_another_model_or_deployment_is_another_writer_under_the_same_name(make_
     for scribe.model_name, scribe.deployment_name in [("a", None), ("b", None), ("b", "east")]:
         identities.add(make_writer().identity)
     assert len(identities) == 3
+
+
+def test_a_reasoning_model_s_thinking_is_no_part_of_the_note(tmp_path):
+    def write(answer):
+        return NoteWriter(lambda prompt: answer, answer, cache=tmp_path).write(TEXT, SPANS[:1])[0].text
+
+    assert write("<think>\nLet me see.\n</think>\n\nOn counting.") == "On counting."
+    assert write("Let me see.</think>On counting.") == "On counting."
+    with pytest.raises(DocumentError, match="empty note"):
+        write("<think>Let me see, and be cut sh")
