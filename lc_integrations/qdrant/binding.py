@@ -25,6 +25,8 @@ class Binding:
             )
         if storage not in (None, *STORAGES):
             raise StoreError(f"There is no storage {storage!r}. Choose one of: {', '.join(STORAGES)}.")
+        if not isinstance(indexed_keys, Mapping):
+            raise StoreError('indexed_keys maps each key to its kind, as in {"team": "keyword"}.')
         for key, kind in indexed_keys.items():
             try:
                 metadata_path(key)

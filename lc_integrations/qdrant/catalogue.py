@@ -59,8 +59,9 @@ class Catalogue:
     def collection(self) -> Collection:
         return Collection(self.connection, self.name)
 
-    def prepare(self, record: Record, dimensions: int) -> None:
+    def prepare(self, record: Record) -> None:
         """Make the collection ready for writing under `record`, creating it if need be."""
+        dimensions = record.settings["dimensions"]
         info = self._info() or self._create(record, dimensions)
         stored = _record_in(info)
         if stored is None:

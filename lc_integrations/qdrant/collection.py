@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from qdrant_client import QdrantClient, models
 
 from lc_integrations.qdrant.connection import Connection
+from lc_integrations.qdrant.embedded import one_flush
 from lc_integrations.qdrant.errors import RequestTooLarge
 from lc_integrations.qdrant.layout import COMMIT
 
@@ -80,10 +81,14 @@ class Collection:
         self._write(operations, lambda client, part: client.batch_update_points(self.name, part, wait=True))
 
     def _write(self, items: Sequence[T], request: Callable[[QdrantClient, list[T]], object]) -> None:
+        def send(client: QdrantClient) -> object:
+            with one_flush(client, self.name):
+                return request(client, part)
+
         done = 0
         while part := list(items[done : done + self.points_per_request]):
             try:
-                self.connection.call(lambda client: request(client, part))
+                self.connection.call(send)
             except RequestTooLarge:
                 if len(part) == 1:
                     raise

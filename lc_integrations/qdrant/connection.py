@@ -1,21 +1,19 @@
 """One way to an embedded store or a server: opened late, retried, and with errors that say what to do."""
 
-import atexit
 import os
-import pickle
 import re
 import sqlite3
 import threading
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
 from qdrant_client import QdrantClient, models
 
 from lc_integrations.qdrant import errors
+from lc_integrations.qdrant.embedded import open_folder
 from lc_integrations.qdrant.errors import RequestTooLarge, StoreError, WriteNotCompleted
 from lc_integrations.retries import Retries
 
@@ -27,14 +25,6 @@ TIMEOUT_SECONDS = 60
 
 # The embedded client is not thread-safe, and several indexes may share one.
 _embedded_locks: WeakKeyDictionary[QdrantClient, threading.RLock] = WeakKeyDictionary()
-_opened_folders: WeakSet[QdrantClient] = WeakSet()
-
-
-@atexit.register
-def _close_folders() -> None:
-    """Left to the interpreter's shutdown, an open store prints a traceback."""
-    for client in list(_opened_folders):
-        client.close()
 
 
 class Connection:
@@ -77,13 +67,12 @@ class Connection:
     def client(self) -> QdrantClient:
         with self._opening:
             if self._client is None:
-                self._client = _open_folder(self._path) if self._url is None else _open_server(self._url)
+                self._client = open_folder(self._path) if self._url is None else _open_server(self._url)
             return self._client
 
     def close(self) -> None:
         with self._opening:
             if self._owns_client and self._client is not None:
-                _opened_folders.discard(self._client)
                 self._client.close()
                 self._client = None
 
@@ -131,26 +120,6 @@ def _completed(result: Any) -> Any:
         if isinstance(update, models.UpdateResult) and update.status != models.UpdateStatus.COMPLETED:
             raise WriteNotCompleted(f"a write ended as {update.status.value}")
     return result
-
-
-def _open_folder(path: Path) -> QdrantClient:
-    warnings.filterwarnings("ignore", message="Local mode is not recommended")
-    try:
-        if not path.exists():
-            path.mkdir(parents=True, exist_ok=True)
-            (path / ".gitignore").write_text("*\n")
-        catalogue = path / "meta.json"
-        if catalogue.exists() and not catalogue.stat().st_size and not (path / "collection").exists():
-            catalogue.unlink()  # Left by a run that was killed while it created the store.
-        client = QdrantClient(path=str(path), force_disable_check_same_thread=True)
-        _opened_folders.add(client)
-        return client
-    except RuntimeError:
-        raise StoreError(
-            f"The store {path} is locked: it is open elsewhere. Close it there, or use a Qdrant server."
-        ) from None
-    except (OSError, ValueError, KeyError, sqlite3.Error, pickle.UnpicklingError) as error:
-        raise StoreError(f"Cannot open {path} as a store ({error}). Name another folder.") from None
 
 
 def _open_server(url: str) -> QdrantClient:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from qdrant_client import models
 
 from lc_integrations.errors import LateChunkingError
-from lc_integrations.qdrant.layout import METADATA, TENANT, equals
+from lc_integrations.qdrant.layout import METADATA, equals
 from lc_integrations.qdrant.metadata import storable
 
 Where: TypeAlias = Mapping[str, Any] | models.Filter | None
@@ -14,19 +14,18 @@ Where: TypeAlias = Mapping[str, Any] | models.Filter | None
 _BOUNDS = {"gt", "gte", "lt", "lte"}
 
 
-def search_filter(tenant: str, where: Where) -> models.Filter:
-    conditions: list[Any] = [equals(TENANT, tenant)]
+def conditions_of(where: Where) -> list[models.Condition]:
+    if where is None:
+        return []
     if isinstance(where, models.Filter):
-        conditions.append(where)
-    elif where is not None:
-        try:
-            conditions += [_condition(metadata_path(key), value) for key, value in storable(where).items()]
-        except (TypeError, ValueError, AttributeError):
-            raise LateChunkingError(
-                f"Cannot filter by {where!r}. Map each metadata key to a value, a list of values, "
-                "or a range of numbers or dates such as {'gte': 2020, 'lt': 2025}."
-            ) from None
-    return models.Filter(must=conditions)
+        return [where]
+    try:
+        return [_condition(metadata_path(key), value) for key, value in storable(where).items()]
+    except (TypeError, ValueError, AttributeError):
+        raise LateChunkingError(
+            f"Cannot filter by {where!r}. Map each metadata key to a value, a list of values, "
+            "or a range of numbers or dates such as {'gte': 2020, 'lt': 2025}."
+        ) from None
 
 
 def metadata_path(key: str) -> str:

@@ -4,12 +4,13 @@ import copy
 import os
 import threading
 from collections.abc import AsyncIterable, Iterable, Mapping
+from functools import partial
 from typing import Any, Self
 
 from qdrant_client import QdrantClient
 
 from lc_integrations.core.chunker import LateChunker
-from lc_integrations.core.documents import Document
+from lc_integrations.core.documents import Document, as_documents
 from lc_integrations.qdrant.asynchronous import in_thread, ingest_in_thread
 from lc_integrations.qdrant.binding import Binding
 from lc_integrations.qdrant.catalogue import Catalogue
@@ -17,19 +18,16 @@ from lc_integrations.qdrant.collection import batches
 from lc_integrations.qdrant.connection import Connection
 from lc_integrations.qdrant.errors import StoreError
 from lc_integrations.qdrant.filters import Where
+from lc_integrations.qdrant.hits import Hit
 from lc_integrations.qdrant.ingestion import Ingestion, IngestReport, OnDocument, OnError, Prune
 from lc_integrations.qdrant.inventory import DOCUMENTS_PER_LOOKUP, Inventory
 from lc_integrations.qdrant.layout import NO_TENANT, stored_id
 from lc_integrations.qdrant.metadata import storable_name
 from lc_integrations.qdrant.moving import RebuildReport, copy_documents, rebuild
-from lc_integrations.qdrant.search import Hit, Query, search
+from lc_integrations.qdrant.search import Query, search
 from lc_integrations.qdrant.status import Status
 from lc_integrations.qdrant.writing import remove_documents
 from lc_integrations.retries import Retries
-
-
-def _several(documents: Any) -> Any:
-    return [documents] if isinstance(documents, Document) else documents
 
 
 class QdrantIndex:
@@ -112,18 +110,20 @@ class QdrantIndex:
             record = catalogue.read()
             chunker = self._binding.chunker(record)
             wanted = self._binding.record(chunker, record)
-            if not dry_run:
-                catalogue.prepare(wanted, chunker.dimensions)
+            if record and not dry_run:
+                # A server may refuse a lookup without its payload indexes.
+                catalogue.prepare(self._binding.with_storage(record, record))
             return Ingestion(
                 chunker,
                 catalogue.collection(),
                 self._tenant,
                 None if source is None else storable_name(str(source)),
-                collection_exists=record is not None or not dry_run,
+                collection_exists=record is not None,
+                adopt=partial(catalogue.prepare, wanted),
                 dry_run=dry_run,
                 on_error=on_error,
                 on_document=on_document,
-            ).run(_several(documents), prune)
+            ).run(as_documents(documents), prune)
 
     def search(
         self,
@@ -149,7 +149,8 @@ class QdrantIndex:
 
     def delete(self, document_ids: Iterable[str]) -> int:
         """Returns how many of the documents were stored."""
-        ids = [document_ids] if isinstance(document_ids, str) else list(document_ids)
+        is_one = isinstance(document_ids, str) or not isinstance(document_ids, Iterable)
+        ids: list[Any] = [document_ids] if is_one else list(document_ids)
         if not all(isinstance(each, str) for each in ids):
             raise StoreError("delete takes the ids of documents, as strings.")
         deleted = 0
@@ -186,7 +187,7 @@ class QdrantIndex:
         with target._writing:
             existing = target._catalogue.read()
             catalogue = target._catalogue.pinned()
-            catalogue.prepare(target._binding.with_storage(record, existing), record.settings["dimensions"])
+            catalogue.prepare(target._binding.with_storage(record, existing))
             return copy_documents(
                 self._catalogue.collection(), catalogue.collection(), None if all_tenants else self._tenant
             )
@@ -212,6 +213,7 @@ class QdrantIndex:
             successor._binding, suffix = self._binding.succeeding(record, chunker)
             if suffix:
                 successor._catalogue = Catalogue(self._connection, f"{self.collection}-{suffix}")
+                successor.ingest([])  # It has to exist to be compared, even if every document fails.
             report = rebuild(
                 self._catalogue,
                 successor._catalogue if suffix else None,
@@ -229,7 +231,7 @@ class QdrantIndex:
         self, documents: Iterable[Document] | AsyncIterable[Document], **options: Any
     ) -> IngestReport:
         """`ingest`, without blocking the event loop. Cancelling it stops the run as a kill would."""
-        return await ingest_in_thread(self.ingest, _several(documents), **options)
+        return await ingest_in_thread(self.ingest, as_documents(documents), **options)
 
     asearch = in_thread(search)
     adelete = in_thread(delete)

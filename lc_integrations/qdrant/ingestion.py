@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -48,12 +48,15 @@ class Ingestion:
         source: str | None,
         *,
         collection_exists: bool,
+        adopt: Callable[[], None],
         dry_run: bool,
         on_error: OnError | None,
         on_document: OnDocument | None,
     ) -> None:
+        """`adopt` ties the collection to the chunker, creating it if need be. A run that only fails does not."""
         self._chunker, self._collection, self._tenant, self._source = chunker, collection, tenant, source
         self._collection_exists, self._dry_run = collection_exists, dry_run
+        self._adopt = cache(adopt)
         self._on_error, self._on_document = on_error, on_document
         self._versioner = Versioner(chunker, tenant, source)
         self._inventory = Inventory(collection, tenant)
@@ -75,8 +78,10 @@ class Ingestion:
                     self._write(document, *self._encoding.pop(document.id), chunks)
             if self._input_error:
                 raise self._input_error
-            if prune and self._collection_exists:
+            if prune:
                 self._prune(prune)
+            if not (self._dry_run or self._report.failed):
+                self._adopt()
         return self._report
 
     def _versions(self, documents: Iterable[Document]) -> Iterator[tuple[Document, Version]]:
@@ -157,6 +162,8 @@ class Ingestion:
                 DocumentError(f"A chunk of document {document.id!r} is over {limit}. Split it more finely."),
             )
             return
+        self._adopt()
+        self._collection_exists = True
         self._uploader.add(
             Replacement(old, version.stamp.version, len(chunks), partial(make_points, version, chunks))
         )
@@ -168,6 +175,8 @@ class Ingestion:
             raise StoreError(
                 "No document was given, so nothing was pruned. To empty a source, delete its documents."
             )
+        if not self._collection_exists:
+            return
         unseen = self._inventory.documents(lambda document_id: document_id not in self._seen)
         gone = (
             each

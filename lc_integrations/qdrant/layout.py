@@ -12,7 +12,7 @@ from uuid import UUID, uuid5
 from qdrant_client import models
 
 from lc_integrations.bm25 import VECTOR_NAME
-from lc_integrations.core.documents import Chunk, pages_of
+from lc_integrations.core.documents import Chunk, page_metadata
 from lc_integrations.encoders.tokenizer import encodable
 from lc_integrations.qdrant.metadata import storable_name
 
@@ -66,10 +66,7 @@ class Version:
     def payload(self, chunk: Chunk, index: int, count: int) -> dict[str, Any]:
         tenant, document_id = self.stamp.tenant, self.stamp.document_id
         text, start, end = encodable(chunk.text), int(chunk.start), int(chunk.end)
-        metadata = self.metadata
-        if self.page_starts:
-            first, last = pages_of(self.page_starts, start, end)
-            metadata = {**metadata, "page": first, "last_page": last}
+        metadata = self.metadata | page_metadata(self.page_starts, (start, end))
         node = {
             "id_": point_id(tenant, document_id, index),
             "text": text,

@@ -98,7 +98,7 @@ class Record:
         left_open = {
             name: self.settings[name]
             for name in _differences(self.settings, _settings(chunker))
-            if name in _UNSET and chunker.options[name] in (_UNSET[name], [])
+            if name in _UNSET and chunker.options[name] in (_UNSET[name], [], None)
         }
         chunker = chunker.replace(**left_open) if left_open else chunker
         self.require_settings(_settings(chunker))

@@ -1,44 +1,29 @@
-"""Dense and hybrid queries, and the hits they give."""
+"""Dense and hybrid queries."""
 
-import dataclasses
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
-from qdrant_client import models
+from qdrant_client import QdrantClient, models
 
 from lc_integrations.bm25 import BM25
 from lc_integrations.core.chunker import LateChunker
 from lc_integrations.errors import LateChunkingError, require_count
 from lc_integrations.qdrant.collection import Collection
-from lc_integrations.qdrant.filters import Where, search_filter
-from lc_integrations.qdrant.layout import DOCUMENT, METADATA, OURS, SPARSE, TEXT, point_id
+from lc_integrations.qdrant.filters import Where, conditions_of
+from lc_integrations.qdrant.hits import HIT_FIELDS, Hit, hits_of
+from lc_integrations.qdrant.layout import DOCUMENT, NO_TENANT, OURS, SPARSE, TENANT, equals
 
 FUSION = models.Fusion.DBSF
 FUSION_CANDIDATES = 100
+EMBEDDED_GROUP_CANDIDATES = 1_000
 
-_FIELDS = [TEXT, METADATA, OURS]
-
-
-@dataclass(frozen=True)
-class Neighbour:
-    text: str
-    start: int
-    end: int
-
-
-@dataclass(frozen=True)
-class Hit:
-    """`text` is `[start:end]` of its document's text."""
-
-    text: str
-    score: float
-    document_id: str
-    start: int
-    end: int
-    metadata: dict[str, Any]
-    before: Sequence[Neighbour] = ()
-    after: Sequence[Neighbour] = ()
+Points = list[models.ScoredPoint]
+Request = Callable[[Sequence[models.Condition], int], dict[str, Any]]
+"""From more conditions and the number of candidates, to the arguments of a query."""
 
 
 @dataclass(frozen=True)
@@ -58,69 +43,72 @@ class Query:
         if self.per_document is not None:
             require_count("per_document", self.per_document)
 
+    @property
+    def candidates(self) -> int:
+        """How many chunks each side of a hybrid search puts forward."""
+        return max(FUSION_CANDIDATES, self.limit * (self.per_document or 1))
+
 
 def search(collection: Collection, chunker: LateChunker, tenant: str, query: Query) -> list[Hit]:
-    request = _request(chunker, search_filter(tenant, query.where), query)
-    if query.per_document is None:
-        points = collection.connection.call(
-            lambda client: client.query_points(collection.name, **request)
-        ).points
-    else:
-        request |= {"group_by": DOCUMENT, "group_size": query.per_document}
-        found = collection.connection.call(
-            lambda client: client.query_points_groups(collection.name, **request)
-        )
-        points = [point for group in found.groups for point in group.hits]
-    hits = [_hit(point.payload or {}, point.score) for point in points]
-    if not query.neighbours:
-        return hits
-    return _with_neighbours(
-        collection, hits, [(point.payload or {})[OURS] for point in points], query.neighbours
-    )
-
-
-def _request(chunker: LateChunker, condition: models.Filter, query: Query) -> dict[str, Any]:
+    where = conditions_of(query.where)
     dense = chunker.embed_queries([query.text])[0].tolist()
-    request = {"query": dense, "query_filter": condition, "limit": query.limit, "with_payload": _FIELDS}
-    if not query.hybrid:
-        return request
     (terms,) = BM25().encode_queries([query.text])
-    candidates = max(FUSION_CANDIDATES, query.limit * (query.per_document or 1))
-    prefetch = [models.Prefetch(query=dense, filter=condition, limit=candidates)]
-    if terms.indices:
-        sparse = models.SparseVector(**terms._asdict())
-        prefetch.append(models.Prefetch(query=sparse, using=SPARSE, filter=condition, limit=candidates))
-    return request | {"prefetch": prefetch, "query": models.FusionQuery(fusion=FUSION), "query_filter": None}
+
+    def request(scope: Sequence[models.Condition], candidates: int) -> dict[str, Any]:
+        condition = models.Filter(must=[*scope, *where]) if scope or where else None
+        if not query.hybrid:
+            return {"query": dense, "query_filter": condition}
+        prefetch = [models.Prefetch(query=dense, filter=condition, limit=candidates)]
+        if terms.indices:
+            sparse = models.SparseVector(**terms._asdict())
+            prefetch.append(models.Prefetch(query=sparse, using=SPARSE, filter=condition, limit=candidates))
+        return {"prefetch": prefetch, "query": models.FusionQuery(fusion=FUSION)}
+
+    ask = _ask_embedded if collection.connection.embedded else _ask_server
+    points = collection.connection.call(partial(ask, collection.name, request, tenant, query))
+    return hits_of(collection, points, query.neighbours)
 
 
-def _hit(payload: dict[str, Any], score: float) -> Hit:
-    ours = payload[OURS]
-    return Hit(
-        payload[TEXT], score, ours["document_id"], ours["start"], ours["end"], payload.get(METADATA, {})
-    )
+def _ask_server(name: str, request: Request, tenant: str, query: Query, client: QdrantClient) -> Points:
+    arguments = request([equals(TENANT, tenant)], query.candidates)
+    arguments |= {"limit": query.limit, "with_payload": HIT_FIELDS}
+    if query.per_document is None:
+        return client.query_points(name, **arguments).points
+    found = client.query_points_groups(name, DOCUMENT, group_size=query.per_document, **arguments)
+    return [point for group in found.groups for point in group.hits]
 
 
-def _with_neighbours(
-    collection: Collection, hits: list[Hit], places: list[dict[str, Any]], reach: int
-) -> list[Hit]:
-    def sides(place: dict[str, Any]) -> list[list[str]]:
-        index, count = place["index"], place["count"]
-        ranges = range(max(index - reach, 0), index), range(index + 1, min(index + 1 + reach, count))
-        return [[point_id(place["tenant"], place["document_id"], i) for i in side] for side in ranges]
+def _ask_embedded(name: str, request: Request, tenant: str, query: Query, client: QdrantClient) -> Points:
+    """That engine tests a filter on every point, in Python, and copies every payload to make groups."""
 
-    wanted = {point for place in places for side in sides(place) for point in side}
-    found = {point.id: point.payload or {} for point in collection.retrieve(wanted, [TEXT, OURS])}
+    def ranked(scope: Sequence[models.Condition], candidates: int) -> Points:
+        limit = 2 * candidates if query.hybrid else candidates
+        arguments = request(scope, candidates)
+        return client.query_points(name, limit=limit, with_payload=[TENANT, DOCUMENT], **arguments).points
 
-    def read(place: dict[str, Any], side: list[str]) -> list[Neighbour]:
-        # While a document is being replaced, the next point may belong to another text.
-        return [
-            Neighbour(payload[TEXT], payload[OURS]["start"], payload[OURS]["end"])
-            for payload in map(found.get, side)
-            if payload and payload[OURS]["text_digest"] == place["text_digest"]
-        ]
+    def own(candidates: int) -> Points:
+        # If no candidate is another's, the tenant's filter would have changed nothing.
+        if tenant == NO_TENANT and all(map(_has_no_tenant, points := ranked([], candidates))):
+            return points
+        return ranked([equals(TENANT, tenant)], candidates)
 
-    widened = []
-    for hit, place in zip(hits, places, strict=True):
-        before, after = (read(place, side) for side in sides(place))
-        widened.append(dataclasses.replace(hit, before=before, after=after))
-    return widened
+    best = _grouped(own, query) if query.per_document else own(query.candidates)[: query.limit]
+    payloads = {point.id: point.payload for point in client.retrieve(name, [p.id for p in best], HIT_FIELDS)}
+    return [point.model_copy(update={"payload": payloads[point.id]}) for point in best]
+
+
+def _has_no_tenant(point: models.ScoredPoint) -> bool:
+    return (point.payload or {}).get(OURS, {}).get("tenant") == NO_TENANT
+
+
+def _grouped(ranked: Callable[[int], Points], query: Query) -> Points:
+    """Takes more candidates while a few documents fill them all."""
+    candidates = max(query.candidates, EMBEDDED_GROUP_CANDIDATES)
+    while True:
+        points, groups = ranked(candidates), defaultdict(list)
+        for point in points:
+            groups[(point.payload or {})[DOCUMENT]].append(point)
+        if len(groups) >= query.limit or len(points) < candidates:
+            chosen = islice(groups.values(), query.limit)
+            return list(chain.from_iterable(group[: query.per_document] for group in chosen))
+        candidates *= 10

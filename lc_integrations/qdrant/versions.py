@@ -38,7 +38,7 @@ class Versioner:
             spans = self._chunker.split(document.text)
         spans = None if spans is None else list(spans)
         # The caller may go on to change the dict while the document waits for its batch.
-        document = dataclasses.replace(document, metadata=dict(document.metadata or {}), spans=spans)
+        document = dataclasses.replace(document, metadata=dict(document.metadata), spans=spans)
         boundaries = self._splitter if spans is None else storable(spans)
         header = self._chunker.header(document.metadata)
         text_digest = digest(document.text, header, boundaries, self._settings_digest)
@@ -53,7 +53,7 @@ class Versioner:
 
 def _checked_metadata(document: Document) -> dict:
     try:
-        metadata = storable(dict(document.metadata or {}))
+        metadata = storable(dict(document.metadata))
     except (TypeError, ValueError, RecursionError) as error:
         raise DocumentError(
             f"The metadata of document {document.id!r} cannot be stored ({error}). "

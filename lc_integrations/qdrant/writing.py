@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain
@@ -14,7 +14,7 @@ from qdrant_client import models
 from lc_integrations.qdrant.collection import POINTS_PER_REQUEST, Collection, batches
 from lc_integrations.qdrant.errors import StoreError
 from lc_integrations.qdrant.inventory import StoredDocument
-from lc_integrations.qdrant.layout import SPARSE, dense_vector, point_id
+from lc_integrations.qdrant.layout import COMMIT, SPARSE, dense_vector, point_id
 
 # Qdrant takes 32 MiB a request. A request ends with the point that brings it to REQUEST_BYTES.
 REQUEST_BYTES = 4 * 2**20
@@ -33,22 +33,33 @@ class Replacement:
     points: Callable[[range], Iterable[models.PointStruct]]
     """Makes the points with these indexes, on demand: each repeats the document's metadata."""
 
+    @property
+    def is_atomic(self) -> bool:
+        """Whether the head is all there is to write or delete, so that it can bring its own commit."""
+        return self.count == 1 and self.old.marks.keys() <= {0}
+
+    def head(self) -> Iterator[models.PointStruct]:
+        for point in self.points(range(1)):
+            if self.is_atomic:
+                point.payload = {**(point.payload or {}), COMMIT: self.version}
+            yield point
+
 
 def replace_documents(collection: Collection, replacements: Sequence[Replacement]) -> None:
     """Chunk 0 is a document's head. It carries a commit only while all the rest is in place."""
     remove_documents(collection, [each.old for each in replacements if not each.count])
     replacements = [each for each in replacements if each.count]
-    _upsert(collection, chain.from_iterable(each.points(range(1)) for each in replacements))
+    _upsert(collection, chain.from_iterable(each.head() for each in replacements))
     _upsert(collection, chain.from_iterable(each.points(range(1, each.count)) for each in replacements))
     collection.delete([point for each in replacements for point in each.old.point_ids(first=each.count)])
-    collection.set_commits({_head(each.old): each.version for each in replacements})
+    collection.set_commits({_head(each.old): each.version for each in replacements if not each.is_atomic})
 
 
 def remove_documents(collection: Collection, documents: Sequence[StoredDocument]) -> None:
-    heads = [_head(document) for document in documents if 0 in document.marks]
-    collection.set_commits(dict.fromkeys(heads))
+    headed = [document for document in documents if 0 in document.marks]
+    collection.set_commits({_head(document): None for document in headed if len(document.marks) > 1})
     collection.delete([point for document in documents for point in document.point_ids(first=1)])
-    collection.delete(heads)
+    collection.delete([_head(document) for document in headed])
 
 
 def _head(document: StoredDocument) -> str:

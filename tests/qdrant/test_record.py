@@ -1,12 +1,14 @@
 import shutil
+from contextlib import nullcontext
 
 import pytest
 from huggingface_hub import snapshot_download
 from qdrant_client import models
 from safetensors.numpy import load_file, save_file
 
-from lc_integrations import LateChunker
-from lc_integrations.errors import ModelError
+from lc_integrations import Document, LateChunker
+from lc_integrations.errors import DocumentError, ModelError
+from lc_integrations.notes import NoteWriter
 from lc_integrations.qdrant import QdrantIndex, StoreError
 from lc_integrations.splitters import Sentences
 from tests.conftest import MINILM
@@ -78,6 +80,21 @@ def test_a_record_cannot_allow_remote_code(chunker, client):
     record["trust_remote_code"] = record["settings"]["trust_remote_code"] = True
     client.update_collection("documents", metadata={"latechunk": record})
     assert QdrantIndex(client=client).chunker.options["trust_remote_code"] is False
+
+
+@pytest.mark.parametrize("on_error", [None, lambda *_: None])
+def test_a_first_ingestion_that_only_fails_ties_the_collection_to_nothing(index, chunker, client, on_error):
+    with nullcontext() if on_error else pytest.raises(DocumentError):
+        index.ingest([Document("bad", "Tea.", spans=[(0, 99)])], on_error=on_error)
+    assert not index.exists()
+    assert QdrantIndex(chunker.replace(dimensions=64), client=client).ingest([TEA]).added == 1
+
+
+def test_a_note_writer_that_only_fails_is_not_recorded(index, chunker, client, tmp_path):
+    index.ingest([TEA])
+    noted = chunker.replace(notes=NoteWriter(lambda prompt: "", "mute", cache=tmp_path))
+    assert QdrantIndex(noted, client=client).ingest([TEA, PUMP], on_error=lambda *_: None).failed == 2
+    assert counts(index.ingest([TEA, PUMP])) == (1, 0, 1)
 
 
 def test_a_later_format_is_refused(index, client):

@@ -107,6 +107,31 @@ def test_grouping_counts_documents(index):
     assert len(hits) == 3
 
 
+@pytest.mark.parametrize("hybrid", [False, True])
+def test_an_embedded_store_fills_its_groups_past_a_document_that_holds_every_candidate(
+    index, monkeypatch, hybrid
+):
+    monkeypatch.setattr("lc_integrations.qdrant.search.FUSION_CANDIDATES", 2)
+    monkeypatch.setattr("lc_integrations.qdrant.search.EMBEDDED_GROUP_CANDIDATES", 2)
+    index.ingest([Document("many", prose(0, 30)), TEA])
+    hits = index.search("pump valve pressure", limit=2, per_document=1, hybrid=hybrid)
+    assert [hit.document_id for hit in hits] == ["many", "tea"]
+
+
+@pytest.mark.parametrize("others", [[], [Document("theirs", prose(1, 9))]])
+def test_an_embedded_store_answers_as_a_server_does(chunker, client, stand_in, others):
+    documents = [Document(str(seed), prose(seed, 3), {"odd": seed % 2}) for seed in range(6)]
+    with QdrantIndex(chunker, url=stand_in, indexed_keys={"odd": "integer"}) as remote:
+        embedded = QdrantIndex(chunker, client=client)
+        embedded.ingest(documents)
+        QdrantIndex(chunker, client=client, tenant="acme").ingest(others)
+        embedded.copy_to(remote, all_tenants=True)
+        for options in ({}, {"hybrid": False}, {"where": {"odd": 1}}, {"per_document": 2, "limit": 3}):
+            ours, theirs = (each.search("a heavy copper valve", **options) for each in (embedded, remote))
+            assert [replace(hit, score=0) for hit in ours] == [replace(hit, score=0) for hit in theirs]
+            assert [hit.score for hit in ours] == pytest.approx([hit.score for hit in theirs], abs=1e-5)
+
+
 def test_neighbours_come_in_order_and_stop_at_the_documents_edge(index):
     text = "One. Two. Owl. Six. Ten."
     index.ingest([replace(TEA, text=text, spans=[(i, i + 4) for i in range(0, 25, 5)]), PUMP])

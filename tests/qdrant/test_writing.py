@@ -1,6 +1,7 @@
 """The write protocol, stopped and interleaved at every step."""
 
 import itertools
+import shutil
 
 import pytest
 from qdrant_client import QdrantClient
@@ -72,6 +73,28 @@ def test_a_write_stopped_at_any_step_is_found_and_repaired(chunker, fresh, befor
             assert points(index) or (old is EMPTY and not step)
             index.ingest([final])
             assert_same_points(points(index), fresh[final.text])
+
+
+def test_a_document_of_one_chunk_takes_one_write_and_one_to_delete(index, fresh, before_write):
+    for document in (version("fir", 1), SHORT):
+        before_write(stop_at(1))
+        index.ingest([document])
+        assert index.status().problems == {}
+    assert_same_points(points(index), fresh[SHORT.text])
+    before_write(stop_at(1))
+    assert index.delete(["a"]) == 1
+    assert not points(index)
+
+
+def test_a_folder_is_whole_on_disk_when_a_write_returns(chunker, fresh, tmp_path):
+    with QdrantIndex(chunker, path=tmp_path / "open") as index:
+        index.ingest([LONG])
+        assert [path.name for path in (tmp_path / "open/collection/documents").iterdir()] == [
+            "storage.sqlite"
+        ]
+        shutil.copytree(tmp_path / "open", tmp_path / "copied", ignore=shutil.ignore_patterns(".lock"))
+    with QdrantIndex(path=tmp_path / "copied") as copied:
+        assert_same_points(points(copied), fresh[LONG.text])
 
 
 @pytest.mark.parametrize(("first", "second"), [(LONG, MIDDLE), (SHORT, LONG), (LONG, SHORT)])
