@@ -14,14 +14,13 @@ import argparse
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from lc_integrations import Document, LateChunkingError
+from lc_integrations import LateChunkingError
 from lc_integrations.cli.terminal import say, say_passage, short_path, tell  # These keep escape codes inert.
 from lc_integrations.qdrant import QdrantIndex
-from lc_integrations.readers import UnreadableFile, find_files, read_file
+from lc_integrations.readers import read_files
 
 SECONDS_BETWEEN_LINES = 5
 
@@ -47,17 +46,9 @@ class Progress:
         tell(str(problem))
 
 
-def read(files: Iterable[Path], progress: Progress) -> Iterator[Document]:
-    for path in files:
-        try:
-            yield from read_file(path, on_error=progress.report)
-        except UnreadableFile as problem:
-            progress.report(problem)
-
-
 def load(index: QdrantIndex, paths: list[Path], store: str) -> None:
     progress = Progress()
-    documents = read(find_files(paths, exclude=store, on_error=progress.report), progress)
+    documents = read_files(paths, exclude=store, on_error=progress.report)
     first = next(documents, None)
     if first is None:  # Even an empty ingestion would create the collection, and fix its model.
         raise LateChunkingError("No document could be read, so nothing was changed.")

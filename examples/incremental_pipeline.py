@@ -26,7 +26,7 @@ from qdrant_client import QdrantClient
 from lc_integrations import LateChunkingError
 from lc_integrations.cli.terminal import say, say_passage, short_path, tell  # These keep escape codes inert.
 from lc_integrations.llama_index import LateChunkingEmbedding, LateChunkingNodeParser, to_llama_index
-from lc_integrations.readers import UnreadableFile, find_files, read_file
+from lc_integrations.readers import UnreadableFile, read_files
 
 COLLECTION = "files"
 
@@ -39,12 +39,8 @@ def read_folder(folder: Path, store: Path) -> tuple[dict[str, Document], set[Pat
         tell(str(problem))
         unread.add(problem.path)
 
-    for path in find_files(folder, exclude=store, on_error=report):
-        try:
-            for document in read_file(path, on_error=report):
-                documents[document.id] = to_llama_index(document)
-        except UnreadableFile as problem:
-            report(problem)
+    for document in read_files(folder, exclude=store, on_error=report):
+        documents[document.id] = to_llama_index(document)
     if not documents:  # It may be a drive that is not mounted.
         raise LateChunkingError(f"There is no readable file in {folder}, so nothing was changed.")
     return documents, unread

@@ -14,7 +14,6 @@ and makes mistakes, so check the cited pages, or name a better one:
 import argparse
 import sys
 import warnings
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from uuid import NAMESPACE_URL, uuid5
@@ -32,20 +31,16 @@ from langchain_qdrant import QdrantVectorStore
 from lc_integrations import LateChunkingError
 from lc_integrations.cli.terminal import say, say_passage, tell  # These keep a file's escape codes inert.
 from lc_integrations.langchain import LateChunkingEmbeddings, LateChunkingTextSplitter, to_langchain
-from lc_integrations.readers import UnreadableFile, find_files, read_file
+from lc_integrations.readers import find_files, read_files
 
 PROMPT = ChatPromptTemplate.from_template(
     "{passages}\n\nAnswer in one or two sentences, from the text above alone.\nQuestion: {question}"
 )
 
 
-def read_pdfs(folder: Path) -> Iterator[Document]:
-    for path in find_files(folder, on_error=report):
-        if path.suffix.lower() == ".pdf":
-            try:
-                yield from map(to_langchain, read_file(path, on_error=report))
-            except UnreadableFile as problem:
-                report(problem)
+def read_pdfs(folder: Path) -> list[Document]:
+    pdfs = [path for path in find_files(folder, on_error=report) if path.suffix.lower() == ".pdf"]
+    return [to_langchain(document) for document in read_files(pdfs, on_error=report)]
 
 
 def report(problem: Exception) -> None:
@@ -128,7 +123,7 @@ def main() -> None:
         parser.error("--passages must be at least 1")
 
     folder = options.folder.resolve()
-    documents = list(read_pdfs(folder))
+    documents = read_pdfs(folder)
     if not any(document.page_content.strip() for document in documents):
         raise LateChunkingError(f"There is no PDF with text in {folder}.")
     embeddings = LateChunkingEmbeddings(options.model)

@@ -24,3 +24,16 @@ def default_chunker():
 @pytest.fixture(params=["chunker", "default_chunker"], ids=["wordpiece", "bpe"])
 def either_chunker(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def llama_index_settings():
+    """LlamaIndex's global settings, put back afterwards. Left unset, they reach for a hosted service."""
+    from llama_index.core import MockEmbedding, Settings
+    from llama_index.core.llms import MockLLM
+
+    saved = dict(vars(Settings))
+    Settings.embed_model, Settings.llm = MockEmbedding(embed_dim=1), MockLLM()
+    yield Settings
+    vars(Settings).clear()
+    vars(Settings).update(saved)

@@ -2,8 +2,7 @@
 
 import pytest
 from langchain_qdrant import QdrantVectorStore as LangChainStore
-from llama_index.core import Settings, VectorStoreIndex
-from llama_index.core.llms import MockLLM
+from llama_index.core import VectorStoreIndex
 from llama_index.core.vector_stores import MetadataFilter, MetadataFilters
 from llama_index.vector_stores.qdrant import QdrantVectorStore as LlamaIndexStore
 from qdrant_client import models
@@ -56,10 +55,8 @@ def test_langchain_searches_filters_and_deletes(index):
     assert_only_berlin_was_deleted(index)
 
 
-def test_llama_index_searches_filters_and_deletes(index, monkeypatch):
+def test_llama_index_searches_filters_and_deletes(index, llama_index_settings):
     embed_model = LateChunkingEmbedding(chunker=index.chunker)
-    monkeypatch.setattr(Settings, "_embed_model", embed_model)
-    monkeypatch.setattr(Settings, "_llm", MockLLM())
     store = VectorStoreIndex.from_vector_store(LlamaIndexStore("documents", client=index.client), embed_model)
     found = store.as_retriever(similarity_top_k=3).retrieve(QUERY)
     assert_same_hits([(hit.text, hit.score) for hit in found], index)

@@ -127,7 +127,7 @@ def rebuild(
 
 def _keeping_hosted_model(options: dict[str, Any], status: Status) -> dict[str, Any]:
     """On a hosted collection, --jina alone allows sending. It asks for no other model or settings."""
-    from lc_integrations.hosted.service import NAME_PREFIX
+    from lc_integrations.encoders.hosted.service import NAME_PREFIX
 
     if not (status.model and status.model.startswith(NAME_PREFIX)):
         return options

@@ -9,8 +9,8 @@ from typing import Any
 from lc_integrations.core.chunker import LateChunker
 from lc_integrations.core.documents import Span
 from lc_integrations.core.locate import join_chunks, locate
+from lc_integrations.encoders.hosted.service import JinaAPI
 from lc_integrations.errors import LateChunkingError
-from lc_integrations.hosted import JinaAPI
 
 # Instrumentation puts a few wrappers between a caller and us.
 _CALLER_DEPTH = 8

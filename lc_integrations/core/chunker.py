@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from lc_integrations.core.annotation import chunk_with_notes
 from lc_integrations.core.documents import (
     Chunk,
     Document,
@@ -19,18 +20,18 @@ from lc_integrations.core.documents import (
     checked_texts,
 )
 from lc_integrations.core.foreign import as_splitter
+from lc_integrations.core.hosted_planning import HostedPlanning
 from lc_integrations.core.locate import join_chunks
 from lc_integrations.core.planning import OnError, Planning, StoredVectors
 from lc_integrations.core.settings import resolve_settings
 from lc_integrations.core.text import TokenizedText
 from lc_integrations.encoders.encoder import Encoder
+from lc_integrations.encoders.hosted.encoder import HostedEncoder
+from lc_integrations.encoders.hosted.model import hosted_model
+from lc_integrations.encoders.hosted.service import NAME_PREFIX, JinaAPI
 from lc_integrations.encoders.known import DEFAULT_MODEL
 from lc_integrations.encoders.model import read_model
 from lc_integrations.errors import DocumentError, ModelError, require_count
-from lc_integrations.hosted.encoder import HostedEncoder, HostedPlanning
-from lc_integrations.hosted.model import hosted_model
-from lc_integrations.hosted.service import NAME_PREFIX, JinaAPI
-from lc_integrations.notes.annotation import chunk_with_notes
 from lc_integrations.notes.writer import as_writer
 
 __all__ = ["DEFAULT_MODEL", "LateChunker"]

@@ -6,16 +6,11 @@ from bisect import bisect_right
 from collections.abc import AsyncIterable, Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import index
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
+from lc_integrations.encoders.plans import Vectors as Vectors
 from lc_integrations.errors import DocumentError, LateChunkingError
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-Span: TypeAlias = tuple[int, int]
-Vectors: TypeAlias = "NDArray[np.float32]"
+from lc_integrations.strings import Span as Span
 
 MAX_DOCUMENT_CHARACTERS = 50_000_000
 

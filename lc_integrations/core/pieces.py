@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lc_integrations.core.digests import digest
 from lc_integrations.core.documents import Document
+from lc_integrations.digests import digest
 
 Metadata = Mapping[str, Any]
 

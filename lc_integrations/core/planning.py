@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from lc_integrations.batches import batches
 from lc_integrations.core.documents import MAX_DOCUMENT_CHARACTERS, Document, Span, checked_spans
 from lc_integrations.core.language import LanguageTally
 from lc_integrations.core.planners import METHODS, Layout, plan_isolated
-from lc_integrations.core.runs import runs
 from lc_integrations.core.settings import Settings, smallest_window
 from lc_integrations.core.text import TokenizedText, tokenize_together
 from lc_integrations.encoders.model import Model
@@ -43,7 +43,7 @@ class Planning:
     ) -> Iterator[tuple[Planned, Plan]]:
         """Each plan leaves out the chunks whose vectors are stored."""
         languages = LanguageTally(self.model.name)
-        for run in runs(self._sources(documents, fail), lambda entry: _share(entry[1])):
+        for run in batches(self._sources(documents, fail), _TEXTS_AT_ONCE, lambda entry: _share(entry[1])):
             # Given spans in a long text, a planner may need only their own tokens.
             tokenize_together(
                 [text for document, text in run if document.spans is None or len(document.spans) == 1]
@@ -67,7 +67,7 @@ class Planning:
     def texts(self, texts: Sequence[str], prompt: str) -> Iterator[tuple[None, Plan]]:
         """A plan of one chunk for each text."""
         layout = Layout(self.model.max_tokens, self.model.pools_prompt)
-        for run in runs((self.source(text, prompt) for text in texts), _share):
+        for run in batches((self.source(text, prompt) for text in texts), _TEXTS_AT_ONCE, _share):
             tokenize_together(run)
             yield from ((None, plan_isolated(source, [(0, len(source.text))], layout)) for source in run)
 
@@ -136,4 +136,4 @@ class Planning:
 
 
 def _share(source: TokenizedText) -> float:
-    return max(1 / _TEXTS_AT_ONCE, len(source.text) / _CHARACTERS_AT_ONCE)
+    return len(source.text) / _CHARACTERS_AT_ONCE

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from lc_integrations.core.digests import digest
 from lc_integrations.core.planners import METHODS, PLANNER_VERSION
+from lc_integrations.digests import digest
 from lc_integrations.encoders.model import Model
 from lc_integrations.errors import LateChunkingError, require_count
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lc_integrations.core.documents import Span
-from lc_integrations.encoders.tokenizer import Tokenizer, encodable
+from lc_integrations.encoders.tokenizer import Tokenizer
+from lc_integrations.strings import encodable
 
 
 class Tokens(NamedTuple):

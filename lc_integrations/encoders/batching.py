@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, TypeVar
 
-from lc_integrations.core.documents import Vectors
-from lc_integrations.core.runs import runs
-from lc_integrations.encoders.plans import Plan, Window
+from lc_integrations.batches import batches
+from lc_integrations.encoders.plans import Plan, Vectors, Window
 
 if TYPE_CHECKING:
     from lc_integrations.encoders.runtime import Runtime
@@ -32,8 +31,8 @@ def run_plans(
     failure: list[Exception] = []
 
     def finish() -> Iterator[tuple[Tag, Plan, list[Vectors]]]:
-        group, batches = running.popleft()
-        sums = {i: rows for batch, future in batches for i, rows in zip(batch, future.result(), strict=True)}
+        group, started = running.popleft()
+        sums = {i: rows for batch, future in started for i, rows in zip(batch, future.result(), strict=True)}
         in_order = (sums.pop(i) for i in range(len(sums)))
         for tag, plan in group:
             yield tag, plan, [next(in_order) for _ in plan.windows]
@@ -41,11 +40,11 @@ def run_plans(
     try:
         for group in _groups(jobs, load, failure):
             windows = [window for _, plan in group for window in plan.windows]
-            batches = _batches(windows, load()) if windows else []
+            packed = _packed(windows, load()) if windows else []
             started = []
-            for batch in batches:
+            for batch in packed:
                 work = [windows[i] for i in batch]
-                if workers is None and len(batches) == 1:
+                if workers is None and len(packed) == 1:
                     # A lone batch, such as a query, runs here on all cores, and queues behind nothing.
                     future: Future[list[Vectors]] = Future()
                     future.set_result(load().pool(work, queries))
@@ -75,23 +74,23 @@ def _groups(
         return tokens / (_BATCHES_A_GROUP * load().tokens_at_once) if tokens else 1 / _MOST_IDLE_PLANS
 
     try:
-        yield from runs(jobs, share)
+        yield from batches(jobs, share=share)
     except Exception as error:
         failure.append(error)
 
 
-def _batches(windows: Sequence[Window], runtime: Runtime) -> list[list[int]]:
+def _packed(windows: Sequence[Window], runtime: Runtime) -> list[list[int]]:
     """Indices of windows, longest first, so that neighbours need little padding and workers end together."""
     lengths = [len(window.ids) for window in windows]
     budget = runtime.batch_budget(sum(lengths))
-    batches: list[list[int]] = []
+    packed: list[list[int]] = []
     tokens = 0
     for i in sorted(range(len(windows)), key=lambda i: -lengths[i]):
-        batch = batches[-1] if batches else []
+        batch = packed[-1] if packed else []
         padded = (len(batch) + 1) * lengths[batch[0]] if batch and runtime.pads else tokens + lengths[i]
         if not batch or padded > budget or tokens + lengths[i] < _LEAST_FILL * padded:
-            batches.append([])
+            packed.append([])
             tokens = 0
-        batches[-1].append(i)
+        packed[-1].append(i)
         tokens += lengths[i]
-    return batches
+    return packed

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from lc_integrations.core.documents import Vectors
 from lc_integrations.encoders.architectures import is_tuned
 from lc_integrations.encoders.batching import run_plans
 from lc_integrations.encoders.model import Model
-from lc_integrations.encoders.plans import Plan
+from lc_integrations.encoders.plans import Plan, Vectors
 from lc_integrations.errors import LateChunkingError
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import xxhash
 
-from lc_integrations.core.digests import digest
+from lc_integrations.digests import digest
 from lc_integrations.errors import ModelError
 
 _DESCRIPTION_FILES = ["*.json", "*.txt", "*.model"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lc_integrations.core.digests import digest
+from lc_integrations.digests import digest
 from lc_integrations.encoders.hub import model_folder, read_json, weight_files, weights_digest
 from lc_integrations.encoders.known import DEFAULT_MODEL, known_model
 from lc_integrations.encoders.tokenizer import Tokenizer

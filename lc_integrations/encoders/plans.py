@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lc_integrations.core.digests import digest_bytes
+from lc_integrations.digests import digest_bytes
+
+Vectors: TypeAlias = NDArray[np.float32]
 
 
 class Pool(NamedTuple):

@@ -11,11 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lc_integrations.core.documents import Vectors
 from lc_integrations.encoders import hardware
 from lc_integrations.encoders.architectures import is_tuned
 from lc_integrations.encoders.model import Model
-from lc_integrations.encoders.plans import Window
+from lc_integrations.encoders.plans import Vectors, Window
 from lc_integrations.encoders.stock import StockBackbone
 from lc_integrations.encoders.tuned import load_tuned
 from lc_integrations.errors import LateChunkingError

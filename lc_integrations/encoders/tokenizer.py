@@ -3,31 +3,23 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
-from lc_integrations.core.digests import digest
+from lc_integrations.batches import batches
+from lc_integrations.digests import digest
 from lc_integrations.errors import ModelError
+from lc_integrations.strings import encodable
 
 # The tokenizer keeps some hundred bytes for each character, so long texts go through in blocks.
 _BLOCK_CHARACTERS = 8192
 _BLOCKS_AT_ONCE = 64
 _TEXTS_AT_ONCE = 256
 _LAST_WORD_END = re.compile(r"(?s).*\S(?= \S)")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def encodable(text: str) -> str:
-    """`text` with lone surrogates, which native libraries reject, replaced one for one."""
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return _SURROGATE.sub("\ufffd", text)
-    return text
 
 
 class Tokenizer:
@@ -50,8 +42,7 @@ class Tokenizer:
 
     def ids(self, texts: Sequence[str]) -> Iterator[list[int]]:
         """Each text's tokens, without special tokens."""
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            batch = [encodable(text) for text in texts[start : start + _TEXTS_AT_ONCE]]
+        for batch in batches(map(encodable, texts), _TEXTS_AT_ONCE):
             short = [text if len(text) <= _BLOCK_CHARACTERS else "" for text in batch]
             encodings = self._backend.encode_batch_fast(short, add_special_tokens=False)
             for text, encoding in zip(batch, encodings, strict=True):
@@ -72,7 +63,7 @@ class Tokenizer:
         """For each text, of any length, its ids and a (start, end) row of characters for each."""
         parts: list[list[tuple[NDArray[np.int32], NDArray[np.int32]]]] = [[] for _ in texts]
         blocks = ((owner, *block) for owner, text in enumerate(texts) for block in _blocks(encodable(text)))
-        while batch := list(islice(blocks, _BLOCKS_AT_ONCE)):
+        for batch in batches(blocks, _BLOCKS_AT_ONCE):
             encodings = self._backend.encode_batch([block for *_, block in batch], add_special_tokens=False)
             for (owner, start, _), encoding in zip(batch, encodings, strict=True):
                 flat = np.fromiter(chain.from_iterable(encoding.offsets), np.int32, 2 * len(encoding))

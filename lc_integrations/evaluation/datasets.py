@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from lc_integrations.core.digests import digest
 from lc_integrations.core.documents import Document, Span
+from lc_integrations.digests import digest
 from lc_integrations.errors import LateChunkingError
 
 HALVES = ("dev", "test")

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from lc_integrations.batches import batches
 from lc_integrations.core.chunker import LateChunker
-from lc_integrations.core.digests import digest
 from lc_integrations.core.documents import Document, Span, Vectors
-from lc_integrations.core.runs import runs
+from lc_integrations.digests import digest
 from lc_integrations.evaluation.cache import Entry, VectorCache
 from lc_integrations.evaluation.noting import NoteCost, write_notes
 from lc_integrations.splitters import Semantic
@@ -117,7 +117,7 @@ def _cached(
     advance(sum(sizes) - sum(sizes[row] for row in missing))
     if missing:
         chunker.embed_queries(["Load the weights before the clock starts."])
-    for rows in runs(missing, lambda row: sizes[row] / CHARACTERS_PER_SAVE):
+    for rows in batches(missing, share=lambda row: sizes[row] / CHARACTERS_PER_SAVE):
         started, tokens_before = perf_counter(), chunker.encoder.tokens_encoded
         arrays = compute(rows)
         seconds, tokens = perf_counter() - started, chunker.encoder.tokens_encoded - tokens_before

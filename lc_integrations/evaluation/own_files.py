@@ -12,7 +12,7 @@ from lc_integrations.core.documents import Document
 from lc_integrations.evaluation.datasets import Answer, Dataset, EvaluationError, Query
 from lc_integrations.evaluation.passages import Places, find_passages, fold
 from lc_integrations.evaluation.questions import Question, read_questions
-from lc_integrations.readers import UnreadableFile, find_files, path_text, read_file
+from lc_integrations.readers import UnreadableFile, find_files, path_text, read_files
 
 MAX_PLACES = 10
 LISTED_LINES = 10
@@ -70,12 +70,7 @@ def _read_documents(
     # The questions quote every passage, so they must stay out of the corpus even if a glob names them.
     skipped = {Path(path).resolve() for path in exclude}
     files = [f for f in find_files(paths, exclude=exclude, on_error=problems.append) if f not in skipped]
-    documents = []
-    for file in files:
-        try:
-            documents += [d for d in read_file(file, on_error=problems.append) if d.text.strip()]
-        except UnreadableFile as problem:
-            problems.append(problem)
+    documents = [d for d in read_files(files, on_error=problems.append) if d.text.strip()]
     # Relative ids draw the same sample and halves wherever the folder lies.
     prefix = ""
     with suppress(ValueError):  # There are no files, or they lie on several drives.

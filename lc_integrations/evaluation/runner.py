@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from lc_integrations.core.chunker import LateChunker
+from lc_integrations.core.documents import Document, Vectors
 from lc_integrations.evaluation.arms import Arm, standard_arms
 from lc_integrations.evaluation.cache import DEFAULT_CACHE, VectorCache
 from lc_integrations.evaluation.datasets import Dataset, EvaluationError
-from lc_integrations.evaluation.encoding import Advance, encode_documents, encode_queries
+from lc_integrations.evaluation.encoding import Encoded, encode_documents, encode_queries
 from lc_integrations.evaluation.report import Report, Result
 from lc_integrations.evaluation.scoring import score
 
@@ -33,8 +35,12 @@ def evaluate(
     _check_names("dataset", [dataset.name for dataset in datasets])
     _check_names("arm", [arm.label for arm in arms])
     chunker = chunker or LateChunker()
-    chunkers = [arm.configure(chunker) for arm in arms]  # A bad option stops the run before any work.
-    total, done, running = len(arms) * sum(dataset.characters for dataset in datasets), 0, ""
+    ready = [(arm, arm.configure(chunker)) for arm in arms]  # A bad option stops the run before any work.
+    # Arms that differ only in their fusion have the same vectors.
+    neighbours = [
+        list(own) for _, own in groupby(ready, lambda each: (each[1].options, each[0].whole_documents))
+    ]
+    total, done, running = len(neighbours) * sum(dataset.characters for dataset in datasets), 0, ""
 
     def advance(characters: int) -> None:
         nonlocal done
@@ -45,18 +51,25 @@ def evaluate(
     results = {}
     with VectorCache(cache) as vectors:
         for dataset in datasets:
-            for arm, configured in zip(arms, chunkers, strict=True):
-                running = f"{dataset.name}: {arm.label}"
-                results[dataset.name, arm] = _run(dataset, arm, configured, vectors, advance)
+            for alike in neighbours:
+                first, configured = alike[0]
+                running = f"{dataset.name}: {first.label}"
+                encoded = encode_documents(configured, _documents(dataset, first), vectors, advance)
+                queries = encode_queries(configured, [query.text for query in dataset.queries], vectors)
+                for arm, _ in alike:
+                    results[dataset.name, arm] = _result(dataset, arm, configured, encoded, queries)
     return Report(datasets, arms, results, chunker.options)
 
 
-def _run(dataset: Dataset, arm: Arm, chunker: LateChunker, cache: VectorCache, advance: Advance) -> Result:
-    documents = dataset.documents
+def _documents(dataset: Dataset, arm: Arm) -> Sequence[Document]:
     if arm.whole_documents:
-        documents = [replace(d, spans=[(0, len(d.text))] if d.text.strip() else []) for d in documents]
-    encoded = encode_documents(chunker, documents, cache, advance)
-    query_vectors = encode_queries(chunker, [query.text for query in dataset.queries], cache)
+        return [replace(d, spans=[(0, len(d.text))] if d.text.strip() else []) for d in dataset.documents]
+    return dataset.documents
+
+
+def _result(
+    dataset: Dataset, arm: Arm, chunker: LateChunker, encoded: Encoded, query_vectors: Vectors
+) -> Result:
     scores = score(
         dataset, encoded.spans, encoded.vectors, query_vectors, fusion=arm.fusion, notes=encoded.notes
     )

@@ -1,6 +1,6 @@
 """From vectors to one score a query and metric."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -8,8 +8,8 @@ import pytrec_eval
 from numpy.typing import NDArray
 
 from lc_integrations.core.documents import Span, Vectors
-from lc_integrations.evaluation.datasets import Dataset, EvaluationError, Query
-from lc_integrations.evaluation.ranking import Ranking, check_fusion, rank
+from lc_integrations.evaluation.datasets import Dataset, EvaluationError
+from lc_integrations.evaluation.ranking import check_fusion, rank
 from lc_integrations.evaluation.relevance import ChunkTable, place_answers, relevant_chunks, share_read
 
 CUTOFF = 10
@@ -24,6 +24,8 @@ METRICS = {
 
 Scores: TypeAlias = dict[str, NDArray[np.float64]]
 """For each metric, points from 0 to 100 in the order of the queries. NaN where a query has no answer span."""
+_Judged: TypeAlias = tuple[Mapping[str, int], Sequence[str]]
+"""The grades of what is relevant, and what was found."""
 
 
 def score(
@@ -51,29 +53,38 @@ def score(
 
     chunks = ChunkTable(dataset.documents, spans)
     rankings = rank(chunks, vectors, [query.text for query in dataset.queries], query_vectors, fusion, notes)
-    rows = [_measure(q, ranking, chunks) for q, ranking in zip(dataset.queries, rankings, strict=True)]
-    return {metric: 100 * np.array([row.get(metric, np.nan) for row in rows]) for metric in METRICS}
+    measured = {metric: np.full(len(dataset.queries), np.nan) for metric in METRICS}
+    judged: dict[str, dict[int, _Judged]] = {"document": {}, "chunk": {}}
+    for row, (query, ranking) in enumerate(zip(dataset.queries, rankings, strict=True)):
+        grades = {answer.document_id: answer.grade for answer in query.answers}
+        judged["document"][row] = grades, ranking.document_ids[:CUTOFF]
+        if places := place_answers(query, chunks.texts):
+            judged["chunk"][row] = _judge_chunks(relevant_chunks(places, chunks), ranking.chunk_rows[:CUTOFF])
+            measured["answer_read"][row] = share_read(places, chunks, ranking.chunk_rows, READING_BUDGET)
+    for level, queries in judged.items():
+        for row, ndcg, recall in _trec_measures(queries):
+            measured[f"{level}_ndcg"][row], measured[f"{level}_recall"][row] = ndcg, recall
+    return {metric: 100 * values for metric, values in measured.items()}
 
 
-def _measure(query: Query, ranking: Ranking, chunks: ChunkTable) -> dict[str, float]:
-    grades = {answer.document_id: answer.grade for answer in query.answers}
-    measured = _trec_measures("document", grades, ranking.document_ids[:CUTOFF])
-    if places := place_answers(query, chunks.texts):
-        pieces = {row: f"piece {piece}" for row, piece in relevant_chunks(places, chunks).items()}
-        found: list[str] = []
-        for row in ranking.chunk_rows[:CUTOFF]:
-            # A chunk that repeats a piece already found takes up a rank and earns nothing.
-            found.append(pieces[row] if row in pieces and pieces[row] not in found else f"chunk {row}")
-        measured |= _trec_measures("chunk", dict.fromkeys(pieces.values(), 1) or {"cut apart": 1}, found)
-        measured["answer_read"] = share_read(places, chunks, ranking.chunk_rows, READING_BUDGET)
-    return measured
+def _judge_chunks(piece_of: Mapping[int, int], rows: Sequence[int]) -> _Judged:
+    pieces = {row: f"piece {piece}" for row, piece in piece_of.items()}
+    found: list[str] = []
+    for row in rows:
+        # A chunk that repeats a piece already found takes up a rank and earns nothing.
+        found.append(pieces[row] if row in pieces and pieces[row] not in found else f"chunk {row}")
+    return dict.fromkeys(pieces.values(), 1) or {"cut apart": 1}, found
 
 
-def _trec_measures(level: str, grades: Mapping[str, int], found: Sequence[str]) -> dict[str, float]:
-    # trec_eval takes C strings, which not every id is; and it sorts by score, so the scores are the ranks.
-    names = {key: str(number) for number, key in enumerate([*grades, *found])}
-    qrels = {"query": {names[key]: grade for key, grade in grades.items()}}
-    run = {"query": {names[key]: -float(position) for position, key in enumerate(found)}}
-    evaluator = pytrec_eval.RelevanceEvaluator(qrels, {f"ndcg_cut.{CUTOFF}", f"recall.{CUTOFF}"})
-    values = evaluator.evaluate(run)["query"]
-    return {f"{level}_ndcg": values[f"ndcg_cut_{CUTOFF}"], f"{level}_recall": values[f"recall_{CUTOFF}"]}
+def _trec_measures(queries: Mapping[int, _Judged]) -> Iterator[tuple[int, float, float]]:
+    """Each query's row, nDCG and recall."""
+    qrels, run = {}, {}
+    for row, (grades, found) in queries.items():
+        # trec_eval takes C strings, which not every id is; and it sorts by score, so the scores are the ranks.
+        names = {key: str(number) for number, key in enumerate([*grades, *found])}
+        qrels[str(row)] = {names[key]: grade for key, grade in grades.items()}
+        run[str(row)] = {names[key]: -float(position) for position, key in enumerate(found)}
+    if qrels:
+        evaluator = pytrec_eval.RelevanceEvaluator(qrels, {f"ndcg_cut.{CUTOFF}", f"recall.{CUTOFF}"})
+        for name, values in evaluator.evaluate(run).items():
+            yield int(name), values[f"ndcg_cut_{CUTOFF}"], values[f"recall_{CUTOFF}"]

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 from langchain_core.documents import Document as LangChainDocument
 
 from lc_integrations.core.chunker import LateChunker
-from lc_integrations.core.digests import digest
 from lc_integrations.core.documents import Document, Vectors
+from lc_integrations.digests import digest
 from lc_integrations.errors import LateChunkingError
 
 

@@ -9,8 +9,8 @@ from langchain_core.runnables.config import run_in_executor
 
 from lc_integrations.core.adapting import make_chunker
 from lc_integrations.core.chunker import LateChunker
-from lc_integrations.core.digests import digest
 from lc_integrations.core.documents import checked_texts
+from lc_integrations.digests import digest
 from lc_integrations.errors import LateChunkingError
 from lc_integrations.hosted import JinaAPI
 from lc_integrations.langchain.bindings import BINDINGS, encode

@@ -9,7 +9,6 @@ from typing import Any
 
 from llama_index.core.schema import BaseNode, Document, MediaResource
 
-from lc_integrations.core.digests import digest
 from lc_integrations.core.locate import join_chunks
 from lc_integrations.core.pieces import (
     PAGE_STARTS_KEY,
@@ -19,6 +18,7 @@ from lc_integrations.core.pieces import (
     is_piece,
     source_of,
 )
+from lc_integrations.digests import digest
 from lc_integrations.errors import DocumentError
 
 PAGES_KEY = "late_chunking_pages"

@@ -19,10 +19,10 @@ from pydantic import BaseModel, field_serializer
 
 from lc_integrations.core import documents as core
 from lc_integrations.core.adapting import Cut, join_cuts, shift
-from lc_integrations.core.digests import digest
 from lc_integrations.core.documents import page_metadata
 from lc_integrations.core.locate import join_chunks
 from lc_integrations.core.pieces import PAGE_STARTS_KEY, STAMP_KEY
+from lc_integrations.digests import digest
 from lc_integrations.errors import DocumentError, LateChunkingError
 from lc_integrations.llama_index import callers
 from lc_integrations.llama_index.cutting import cut_with_chunker, cut_with_parsers

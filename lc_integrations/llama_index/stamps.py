@@ -8,9 +8,9 @@ import numpy as np
 from llama_index.core.schema import BaseNode
 
 from lc_integrations.core.chunker import LateChunker
-from lc_integrations.core.digests import digest, digest_bytes
 from lc_integrations.core.documents import Chunk, Vectors
 from lc_integrations.core.pieces import STAMP_KEY
+from lc_integrations.digests import digest, digest_bytes
 from lc_integrations.errors import LateChunkingError
 
 NOTE_KEY = "chunk_note"

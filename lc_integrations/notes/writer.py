@@ -11,12 +11,11 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from lc_integrations.core.digests import digest
-from lc_integrations.core.documents import Span
-from lc_integrations.encoders.tokenizer import encodable
+from lc_integrations.digests import digest
 from lc_integrations.errors import DocumentError, LateChunkingError, require_count
 from lc_integrations.notes.cache import Note, NoteCache
 from lc_integrations.notes.models import ask, check_model, stated_name
+from lc_integrations.strings import Span, encodable
 
 # The document comes first, where a provider's prompt cache can reuse it.
 PROMPT = """\

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lc_integrations.core.chunker import LateChunker
-from lc_integrations.core.digests import digest
+from lc_integrations.digests import digest
 from lc_integrations.qdrant.catalogue import INDEX_KINDS, STORAGES
 from lc_integrations.qdrant.errors import StoreError
 from lc_integrations.qdrant.filters import metadata_path

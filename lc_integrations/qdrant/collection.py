@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, TypeVar
 
 from qdrant_client import QdrantClient, models
 
+from lc_integrations.batches import batches
 from lc_integrations.qdrant.connection import Connection
 from lc_integrations.qdrant.embedded import one_flush
 from lc_integrations.qdrant.errors import RequestTooLarge
@@ -16,23 +16,6 @@ T = TypeVar("T")
 
 POINTS_PER_REQUEST = 256
 MARKS_PER_PAGE = 1_000
-
-
-def batches(
-    items: Iterable[T], most: int, weight: Callable[[T], int] = lambda _: 0, most_weight: int = 1
-) -> Iterator[list[T]]:
-    """Lists of up to `most` items. A list also ends with the item that brings it to `most_weight`."""
-    items = iter(items)
-    while True:
-        batch, total = [], 0
-        for item in islice(items, most):
-            batch.append(item)
-            total += weight(item)
-            if total >= most_weight:
-                break
-        if not batch:
-            return
-        yield batch
 
 
 @dataclass

@@ -9,12 +9,12 @@ from typing import Any, Self
 
 from qdrant_client import QdrantClient
 
+from lc_integrations.batches import batches
 from lc_integrations.core.chunker import LateChunker
 from lc_integrations.core.documents import Document, as_documents
 from lc_integrations.qdrant.asynchronous import in_thread, ingest_in_thread
 from lc_integrations.qdrant.binding import Binding
 from lc_integrations.qdrant.catalogue import Catalogue
-from lc_integrations.qdrant.collection import batches
 from lc_integrations.qdrant.connection import Connection
 from lc_integrations.qdrant.errors import StoreError
 from lc_integrations.qdrant.filters import Where

@@ -8,10 +8,11 @@ from typing import TypeAlias
 
 import numpy as np
 
+from lc_integrations.batches import batches
 from lc_integrations.core.chunker import LateChunker
 from lc_integrations.core.documents import Chunk, Document, Vectors
 from lc_integrations.errors import DocumentError
-from lc_integrations.qdrant.collection import Collection, batches
+from lc_integrations.qdrant.collection import Collection
 from lc_integrations.qdrant.errors import StoreError
 from lc_integrations.qdrant.inventory import DOCUMENTS_PER_LOOKUP, Inventory, StoredDocument
 from lc_integrations.qdrant.layout import DENSE, OURS, Version, dense_vector
@@ -111,7 +112,7 @@ class Ingestion:
             self._input_error = error
 
     def _to_encode(self, documents: Iterable[Document]) -> Iterator[Document]:
-        for batch in batches(self._versions(documents), DOCUMENTS_PER_LOOKUP, _size, CHARACTERS_PER_LOOKUP):
+        for batch in batches(self._versions(documents), DOCUMENTS_PER_LOOKUP, _share_of_lookup):
             keys = [(self._tenant, version.stamp.document_id) for _, version in batch]
             stored = (
                 self._inventory.look_up(keys)
@@ -205,5 +206,5 @@ class Ingestion:
             self._on_document(document_id, outcome)
 
 
-def _size(entry: tuple[Document, Version]) -> int:
-    return len(entry[0].text) + len(str(entry[1].metadata))
+def _share_of_lookup(entry: tuple[Document, Version]) -> float:
+    return (len(entry[0].text) + len(str(entry[1].metadata))) / CHARACTERS_PER_LOOKUP

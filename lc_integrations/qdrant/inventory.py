@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from qdrant_client import models
 
-from lc_integrations.qdrant.collection import Collection, batches
+from lc_integrations.batches import batches
+from lc_integrations.qdrant.collection import Collection
 from lc_integrations.qdrant.layout import COMMIT, DOCUMENT, OURS, TENANT, Stamp, equals, point_id, stored_id
 from lc_integrations.spill import SpillingDict
 

@@ -13,8 +13,8 @@ from qdrant_client import models
 
 from lc_integrations.bm25 import VECTOR_NAME
 from lc_integrations.core.documents import Chunk, page_metadata
-from lc_integrations.encoders.tokenizer import encodable
 from lc_integrations.qdrant.metadata import storable_name
+from lc_integrations.strings import encodable
 
 DENSE = ""
 SPARSE = VECTOR_NAME

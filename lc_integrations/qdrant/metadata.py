@@ -12,7 +12,7 @@ from uuid import UUID
 
 import numpy as np
 
-from lc_integrations.encoders.tokenizer import encodable
+from lc_integrations.strings import encodable
 
 
 def storable_name(name: str) -> str:

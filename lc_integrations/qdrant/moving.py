@@ -8,8 +8,9 @@ from typing import Any
 
 from qdrant_client import models
 
+from lc_integrations.batches import batches
 from lc_integrations.qdrant.catalogue import Catalogue
-from lc_integrations.qdrant.collection import Collection, batches
+from lc_integrations.qdrant.collection import Collection
 from lc_integrations.qdrant.errors import StoreError
 from lc_integrations.qdrant.ingestion import IngestReport, OnDocument
 from lc_integrations.qdrant.inventory import DOCUMENTS_PER_LOOKUP, Inventory, StoredDocument

@@ -7,8 +7,8 @@ from typing import Any
 
 from lc_integrations import splitters
 from lc_integrations.core.chunker import LateChunker
+from lc_integrations.encoders.hosted.service import NAME_PREFIX
 from lc_integrations.errors import ModelError
-from lc_integrations.hosted.service import NAME_PREFIX
 from lc_integrations.qdrant.errors import StoreError
 from lc_integrations.qdrant.metadata import storable
 

@@ -8,8 +8,8 @@ from qdrant_client import models
 
 from lc_integrations.bm25 import BM25
 from lc_integrations.core.chunker import LateChunker
-from lc_integrations.core.digests import digest
 from lc_integrations.core.documents import Chunk, Document, with_note
+from lc_integrations.digests import digest
 from lc_integrations.errors import DocumentError
 from lc_integrations.qdrant.errors import DuplicateIdError
 from lc_integrations.qdrant.layout import DENSE, SPARSE, Stamp, Version, point_id

@@ -11,7 +11,8 @@ from typing import Any, Self
 
 from qdrant_client import models
 
-from lc_integrations.qdrant.collection import POINTS_PER_REQUEST, Collection, batches
+from lc_integrations.batches import batches
+from lc_integrations.qdrant.collection import POINTS_PER_REQUEST, Collection
 from lc_integrations.qdrant.errors import StoreError
 from lc_integrations.qdrant.inventory import StoredDocument
 from lc_integrations.qdrant.layout import COMMIT, SPARSE, dense_vector, point_id
@@ -67,7 +68,7 @@ def _head(document: StoredDocument) -> str:
 
 
 def _upsert(collection: Collection, points: Iterable[models.PointStruct]) -> None:
-    for batch in batches(points, POINTS_PER_REQUEST, _json_bytes, REQUEST_BYTES):
+    for batch in batches(points, POINTS_PER_REQUEST, lambda point: _json_bytes(point) / REQUEST_BYTES):
         collection.upsert(batch)
 
 

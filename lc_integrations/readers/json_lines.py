@@ -8,8 +8,8 @@ from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
-from lc_integrations.core.digests import digest
 from lc_integrations.core.documents import Document
+from lc_integrations.digests import digest
 from lc_integrations.readers.json_objects import BadLine, numbered_lines, parse_object, pop_id, pop_text
 from lc_integrations.readers.problems import DuplicateRecordId, OnError, PartlyReadFile, path_text, report
 from lc_integrations.spill import SpillingDict

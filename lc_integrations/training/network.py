@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+from lc_integrations.batches import batches
 from lc_integrations.core.chunker import LateChunker
-from lc_integrations.core.runs import runs
 from lc_integrations.encoders import hardware
 from lc_integrations.encoders.encoder import combine
 from lc_integrations.encoders.plans import Plan, Window
@@ -85,7 +85,7 @@ class Network(torch.nn.Module):
         budget = _PASS_TOKENS.get(self.device.type, _PASS_TOKENS["cpu"])
         order = sorted(range(len(windows)), key=lengths.__getitem__)
         for _, alike in groupby(order, lambda i: int(math.log(max(lengths[i], 24), _LENGTH_RATIO))):
-            yield from runs(alike, lambda i: lengths[i] / budget)
+            yield from batches(alike, share=lambda i: lengths[i] / budget)
 
     def _pool(self, windows: Sequence[Window], queries: bool) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16):

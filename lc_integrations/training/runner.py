@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lc_integrations.core.chunker import LateChunker
-from lc_integrations.core.digests import digest
+from lc_integrations.digests import digest
 from lc_integrations.errors import require_extra
 from lc_integrations.evaluation import METRICS, Arm, Dataset, Gain, evaluate, paired_gain
 from lc_integrations.evaluation.scoring import Scores

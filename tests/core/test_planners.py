@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lc_integrations.core.digests import digest
 from lc_integrations.core.planners import METHODS, PLANNER_VERSION, Layout
 from lc_integrations.core.text import TokenizedText
+from lc_integrations.digests import digest
 from tests.core.test_boundaries import texts
 from tests.prose import paragraphs, sentences
 

@@ -17,7 +17,7 @@ class Run(NamedTuple):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, monkeypatch, capsys, llama_index_settings):
     """Runs an example as a script in an empty folder, but in this process, which has its imports done."""
     monkeypatch.chdir(tmp_path)
     embedded, real = [], LateChunker.chunk_documents

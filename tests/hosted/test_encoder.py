@@ -10,7 +10,7 @@ import pytest
 from lc_integrations import Document, LateChunker, LateChunkingError
 from lc_integrations.hosted import JinaAPI, ServiceError
 from lc_integrations.splitters import FixedTokens
-from tests.hosted.conftest import KEY, bag
+from tests.hosted.stand_in import KEY, bag
 from tests.qdrant.helpers import PUMP, TEA, prose
 
 

@@ -4,7 +4,8 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lc_integrations.hosted.groups import inputs_of, plan_groups
+from lc_integrations.core.hosted_requests import plan_groups
+from lc_integrations.encoders.hosted.encoder import inputs_of
 
 TEXTS = st.lists(
     st.tuples(st.sampled_from(["word ", "語", "ﷺ", "😀", "\n", "x"]), st.integers(1, 300)), min_size=1

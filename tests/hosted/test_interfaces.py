@@ -13,7 +13,7 @@ from lc_integrations.llama_index import LateChunkingEmbedding, LateChunkingNodeP
 from lc_integrations.notes import NoteWriter
 from lc_integrations.qdrant import QdrantIndex
 from tests.cli.conftest import docs, latechunk  # noqa: F401
-from tests.hosted.conftest import KEY
+from tests.hosted.stand_in import KEY
 from tests.qdrant.helpers import PUMP, TEA, assert_as_if_fresh, prose
 
 

@@ -1,6 +1,5 @@
 import pytest
-from llama_index.core import Document, Settings
-from llama_index.core.llms import MockLLM
+from llama_index.core import Document
 from llama_index.core.node_parser import SentenceSplitter
 
 from lc_integrations.llama_index import LateChunkingEmbedding, LateChunkingNodeParser
@@ -8,14 +7,9 @@ from tests.adapter_support import BERLIN, FERN
 
 
 @pytest.fixture(autouse=True)
-def embed_model(chunker):
-    """Also the default, as LlamaIndex would otherwise reach for a hosted service."""
-    saved = dict(vars(Settings))
-    Settings.embed_model = LateChunkingEmbedding(chunker=chunker.replace(chunk_tokens=12))
-    Settings.llm = MockLLM()
-    yield Settings.embed_model
-    vars(Settings).clear()
-    vars(Settings).update(saved)
+def embed_model(chunker, llama_index_settings):
+    llama_index_settings.embed_model = LateChunkingEmbedding(chunker=chunker.replace(chunk_tokens=12))
+    return llama_index_settings.embed_model
 
 
 @pytest.fixture

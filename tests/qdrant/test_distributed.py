@@ -1,33 +1,16 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from huggingface_hub import snapshot_download
 
 from lc_integrations import Document
 from lc_integrations.qdrant import QdrantIndex
 from tests.conftest import MINILM
 from tests.qdrant.helpers import assert_as_if_fresh, prose
+from tests.qdrant.ray_job import loopback_only
 from tests.qdrant.stand_in import serve
-
-pytest.importorskip("ray")
-
-
-def loopback_only(home):
-    """An environment in which Ray reaches for nothing outside this machine."""
-    # Without this file Ray asks the clouds' metadata addresses where it runs, even with usage statistics off.
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
-    return os.environ | {
-        "HOME": str(home),
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_DATA_USAGE_CLUSTER_METRICS_DISABLED": "1",
-        # On any system, this makes the node's address 127.0.0.1; else Ray finds it by a route to 8.8.8.8.
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        "HF_HUB_OFFLINE": "1",
-    }
 
 
 def test_two_workers_of_which_one_is_killed_equal_a_single_process(chunker, engine, tmp_path):

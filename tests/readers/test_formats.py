@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lc_integrations.readers import UnreadableFile, find_files, read_file
+from lc_integrations.readers import UnreadableFile, find_files, read_file, read_files
 
 
 def test_the_id_is_the_same_from_any_folder(tmp_path, monkeypatch):
@@ -76,3 +76,13 @@ def test_an_endless_title_is_cut(tmp_path):
     (tmp_path / "a.html").write_text(f"<title>{'a&amp;' * 5000}</title>Hi")
     [document] = read_file(tmp_path / "a.html")
     assert document.metadata["title"] == "a&" * 500
+
+
+def test_read_files_goes_on_past_an_unreadable_file_only_with_a_callback(tmp_path):
+    (tmp_path / "a.pdf").write_bytes(b"no PDF")
+    (tmp_path / "b.txt").write_text("Tea.")
+    problems = []
+    assert [document.text for document in read_files(tmp_path, on_error=problems.append)] == ["Tea."]
+    assert [problem.path.name for problem in problems] == ["a.pdf"]
+    with pytest.raises(UnreadableFile, match="corrupt"):
+        list(read_files(tmp_path))

@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from lc_integrations.core.digests import digest
+from lc_integrations.digests import digest
 from lc_integrations.encoders.model import Model
 from lc_integrations.encoders.tuned.float_steps import FloatSteps
 from lc_integrations.encoders.tuned.int8_steps import Int8Steps, Quantised, activation_steps

@@ -1,48 +1,36 @@
-"""Planning and encoding by the service, behind the interfaces of the local ones."""
+"""Encoding by the service, behind the interface of the local encoder."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lc_integrations.core.documents import Document, Span, Vectors
-from lc_integrations.core.planning import OnError, Planned, Planning, StoredVectors
-from lc_integrations.core.runs import runs
-from lc_integrations.core.text import TokenizedText
+from lc_integrations.batches import batches
 from lc_integrations.encoders.encoder import Encoder, Tag
+from lc_integrations.encoders.hosted.service import Client, JinaAPI
 from lc_integrations.encoders.model import Model
-from lc_integrations.encoders.plans import Plan
-from lc_integrations.encoders.tokenizer import encodable
+from lc_integrations.encoders.plans import Plan, Vectors, Window
 from lc_integrations.errors import DocumentError, ModelError
-from lc_integrations.hosted.groups import inputs_of, plan_alone, plan_groups
-from lc_integrations.hosted.service import MAX_TOKENS, Client, JinaAPI
 
 _TEXTS_A_REQUEST = 32
 
 
 @dataclass(frozen=True, kw_only=True)
-class _DocumentPlan(Plan):
+class DocumentPlan(Plan):
     refuse: Callable[[DocumentError], None]
 
 
-class HostedPlanning(Planning):
-    def documents(
-        self,
-        documents: Iterable[Document],
-        split: Callable[[TokenizedText], list[Span]],
-        stored_vectors: StoredVectors | None,
-        fail: OnError,
-    ) -> Iterator[tuple[Planned, Plan]]:
-        for planned, plan in super().documents(documents, split, stored_vectors, fail):
-            yield planned, _DocumentPlan(plan.windows, plan.chunks, refuse=partial(fail, planned.document))
+def as_ids(inputs: Sequence[str]) -> NDArray[np.int32]:
+    """A request's bytes take the place of a window's token ids, so digests work as for any plan."""
+    return np.frombuffer(json.dumps(inputs, ensure_ascii=False).encode(), np.uint8).astype(np.int32)
 
-    def texts(self, texts: Sequence[str], prompt: str) -> Iterator[tuple[None, Plan]]:
-        return ((None, plan_alone(self.source(text, prompt).text, MAX_TOKENS)) for text in texts)
 
-    def _windows(self, source: TokenizedText, spans: list[Span]) -> Plan:
-        return plan_groups(source.text, spans, encodable(source.prompt), self.settings.window)
+def inputs_of(window: Window) -> list[str]:
+    return json.loads(window.ids.astype(np.uint8).tobytes())
 
 
 class HostedEncoder(Encoder):
@@ -60,9 +48,9 @@ class HostedEncoder(Encoder):
     ) -> Iterator[tuple[Tag, Vectors]]:
         send = partial(self._send, "retrieval.query" if queries else "retrieval.passage", dimensions)
         # A document is a run by itself. Texts without context can share a request, as none sees another.
-        for run in runs(jobs, lambda job: 1 if isinstance(job[1], _DocumentPlan) else 1 / _TEXTS_A_REQUEST):
+        for run in batches(jobs, _TEXTS_A_REQUEST, lambda job: isinstance(job[1], DocumentPlan)):
             tag, plan = run[0]
-            if isinstance(plan, _DocumentPlan):
+            if isinstance(plan, DocumentPlan):
                 try:
                     answers = [send(inputs_of(window), late=True) for window in plan.windows]
                 except DocumentError as error:
@@ -71,8 +59,9 @@ class HostedEncoder(Encoder):
                     yield tag, _combine(plan, answers, dimensions)
                 continue
             texts = [text for _, plan in run for window in plan.windows for text in inputs_of(window)]
-            batches = runs(texts, lambda _: 1 / _TEXTS_A_REQUEST)
-            rows = (row[None] for batch in batches for row in send(batch, late=False))
+            rows = (
+                row[None] for batch in batches(texts, _TEXTS_A_REQUEST) for row in send(batch, late=False)
+            )
             for tag, plan in run:
                 yield tag, _combine(plan, [next(rows) for _ in plan.windows], dimensions)
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from lc_integrations.core.documents import Vectors
+from lc_integrations.encoders.plans import Vectors
 from lc_integrations.errors import DocumentError, LateChunkingError, ModelError
 from lc_integrations.retries import Retries
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lc_integrations.encoders.hosted.service import DIMENSIONS, MAX_TOKENS, JinaAPI
 from lc_integrations.encoders.model import Model
 from lc_integrations.encoders.tokenizer import Tokenizer
 from lc_integrations.errors import ModelError, require_count
-from lc_integrations.hosted.service import DIMENSIONS, MAX_TOKENS, JinaAPI
 
 SMALLEST_WINDOW = 512
 

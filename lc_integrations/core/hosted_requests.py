@@ -1,15 +1,13 @@
 """Divide a document into requests that are sure to fit the service's limit, without its tokenizer."""
 
-import json
 import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from lc_integrations.core.documents import Span
 from lc_integrations.core.structure import content_rank, merge_weakest_first
+from lc_integrations.encoders.hosted.encoder import as_ids
 from lc_integrations.encoders.plans import Plan, Pool, Window
 from lc_integrations.errors import DocumentError
 
@@ -58,19 +56,14 @@ def plan_alone(text: str, window: int) -> Plan:
     return Plan([_window([_Input(piece, 0)]) for piece in _pieces(text, window - _PER_REQUEST)], 1)
 
 
-def inputs_of(window: Window) -> list[str]:
-    return json.loads(window.ids.astype(np.uint8).tobytes())
-
-
 def _window(inputs: Sequence[_Input]) -> Window:
-    """The request's bytes take the place of token ids, and pools count inputs: digests work as for any plan."""
-    data = json.dumps([each.text for each in inputs], ensure_ascii=False).encode()
+    """Its pools count inputs, not tokens."""
     pools = [
         Pool(i, i + 1, each.chunk, weight=len(each.text))
         for i, each in enumerate(inputs)
         if each.chunk is not None
     ]
-    return Window(np.frombuffer(data, np.uint8).astype(np.int32), pools)
+    return Window(as_ids([each.text for each in inputs]), pools)
 
 
 def _inputs(text: str, spans: Sequence[Span], room: int, margin: int) -> Iterator[_Input]:

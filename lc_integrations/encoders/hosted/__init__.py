@@ -1,0 +1,1 @@
+"""The encoder behind Jina's API."""
