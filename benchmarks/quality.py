@@ -21,13 +21,18 @@ SCIFACT_ARMS = [
 ]
 # A model, characters of each set (None: all of both halves), and what to compare.
 STUDIES = {
-    "default": (DEFAULT_MODEL, ENGLISH, standard_arms(["classic", "framed", "default"])),
+    "default": (DEFAULT_MODEL, ENGLISH, standard_arms(["overlap", "classic", "framed", "default"])),
     "minilm": (MINILM, ENGLISH, standard_arms(["classic", "neighbours", "default"])),
     "e5": ("intfloat/e5-small-v2", ENGLISH, standard_arms(["classic", "default"])),
     "gemma": ("google/embeddinggemma-2", XQUAD, standard_arms(["default"])),
     "boundaries": (MINILM, ENGLISH, standard_arms(["classic"], [64], ["fixed", "semantic"])),
     "scifact": (MINILM, {"scifact": None}, SCIFACT_ARMS),
 }
+
+
+def held_out(data, sizes):
+    datasets = [load_beir(data / name) for name in sizes]
+    return [d.half("test").sample(sizes[d.name], 500) if sizes[d.name] else d for d in datasets]
 
 
 def interval(gain):
@@ -59,8 +64,7 @@ def main():
     parser.add_argument("--chart", help="write the default's gains to this SVG or PNG file")
     arguments = parser.parse_args()
     model, sizes, arms = STUDIES[arguments.study]
-    datasets = [load_beir(arguments.data / name) for name in sizes]
-    datasets = [d.half("test").sample(sizes[d.name], 500) if sizes[d.name] else d for d in datasets]
+    datasets = held_out(arguments.data, sizes)
     # BEIR's scores for SciFact are for title and abstract together.
     chunker = LateChunker(model, context_keys=["title"] if arguments.study == "scifact" else [])
     report = evaluate(datasets, chunker, arms, cache=DEFAULT_CACHE)
