@@ -1,6 +1,6 @@
 """Answer questions about a folder of PDFs with LangChain, citing pages.
 
-    pip install ".[langchain]" langchain-classic langchain-huggingface
+    pip install ".[langchain]" langchain-classic langchain-huggingface "sqlalchemy[asyncio]"
     python examples/pdf_answers.py manuals/ "When should the pump be replaced?"
 
 Without a question, it reads one a line from standard input. Vectors are kept under --store, so only new and

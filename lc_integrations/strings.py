@@ -1,4 +1,4 @@
-"""Places in a text, and text that native libraries accept."""
+"""What every layer needs of strings."""
 
 import re
 from typing import TypeAlias
@@ -15,3 +15,7 @@ def encodable(text: str) -> str:
     except UnicodeEncodeError:
         return _SURROGATE.sub("\ufffd", text)
     return text
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

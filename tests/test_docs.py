@@ -133,6 +133,8 @@ def test_the_snippets_run(page, monkeypatch):
     names = {"__name__": "__main__"}
     for snippet in PROGRAMS[page]:
         assert "://" not in str(snippet).replace(SERVER, ""), "No stand-in has this address."
+        if page.name == "README.md":  # A reader copies just one of its snippets.
+            names = {"__name__": "__main__"}
         with serve(Engine()) as url:
             if isinstance(snippet, list):
                 run_command(snippet, url, monkeypatch)

@@ -5,14 +5,15 @@ import gc
 import os
 import sys
 import warnings
+from typing import Annotated
 
-from typer import Typer
+from typer import Exit, Option, Typer
 
 from lc_integrations.cli.evaluate import evaluate
 from lc_integrations.cli.ingest import ingest, rebuild
 from lc_integrations.cli.manage import copy, delete, status
 from lc_integrations.cli.search import search
-from lc_integrations.cli.terminal import tell
+from lc_integrations.cli.terminal import say, tell
 from lc_integrations.cli.train import train
 from lc_integrations.core.language import LanguageWarning
 from lc_integrations.errors import LateChunkingError
@@ -26,6 +27,21 @@ app = Typer(
 )
 for command in (ingest, search, status, delete, copy, rebuild, evaluate, train):
     app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"latechunk {version('lc-integrations')}")
+        raise Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

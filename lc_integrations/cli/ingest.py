@@ -12,8 +12,9 @@ from typer import Argument, Exit, Option
 from lc_integrations.cli import model_options as m
 from lc_integrations.cli import options as o
 from lc_integrations.cli.progress import progress_bar
-from lc_integrations.cli.terminal import counted, say, say_json, short_path
+from lc_integrations.cli.terminal import say, say_json, short_path
 from lc_integrations.errors import LateChunkingError
+from lc_integrations.strings import counted
 
 if TYPE_CHECKING:
     from lc_integrations.cli.files import Files
@@ -46,7 +47,7 @@ def ingest(
 ) -> None:
     """Store new and changed files: text, Markdown, code, HTML, PDF, DOCX and JSON Lines.
 
-    The collection records the model and its settings, so later commands need none of them.
+    The collection remembers the model, and the options that shape chunks and vectors.
     """
     options = m.chunker_options(given)
     from lc_integrations.cli.files import Files

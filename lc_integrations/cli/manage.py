@@ -7,8 +7,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from lc_integrations.cli import options as o
-from lc_integrations.cli.terminal import counted, say, say_json, short_path
+from lc_integrations.cli.terminal import say, say_json, short_path
 from lc_integrations.errors import LateChunkingError
+from lc_integrations.strings import counted
 
 
 def status(

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from lc_integrations.core.planners import METHODS
 from lc_integrations.errors import LateChunkingError
 
 Command = Callable[..., None]
@@ -22,9 +23,11 @@ def _option(kind: Any, help_text: str, *names: str, **more: Any) -> Any:
 
 RUNNING = {
     "model": _option(str | None, "Hub name or folder."),
-    "precision": _option(str | None, "float32 is exact."),
-    "device": _option(str | None, "Such as cpu, cuda or mps."),
-    "trust_remote_code": _option(bool | None, "Run the model's own code.", "--trust-remote-code"),
+    "precision": _option(str | None, "float32 is exact. For this command only."),
+    "device": _option(str | None, "Such as cpu, cuda or mps. For this command only."),
+    "trust_remote_code": _option(
+        bool | None, "Run the model's own code, for this command.", "--trust-remote-code"
+    ),
 }
 VECTORS = {
     "context_keys": _option(
@@ -38,7 +41,7 @@ VECTORS = {
 CHUNKING = {
     "chunk_tokens": _option(int | None, "The most tokens in a chunk.", min=1),
     "splitter": _option(str | None, "default, tokens:N, sentences:N, regex:PATTERN or semantic."),
-    "method": _option(str | None, "How a chunk gets its context."),
+    "method": _option(str | None, f"How a chunk gets its context: auto, {', '.join(METHODS)}."),
     "window": _option(int | None, "Tokens a forward pass.", min=1),
 }
 NOTES = {"notes": _option(str | None, NOTES_HELP, metavar="FILE:NAME")}

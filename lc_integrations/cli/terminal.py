@@ -40,10 +40,6 @@ def short_path(path: str) -> str:
     return path.removeprefix(str(Path.cwd() / "_")[:-1])
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def printable(text: str, stream: TextIO | None = None) -> str:
     encoding = (stream or sys.stdout).encoding or "utf-8"
     return _CONTROLS.sub("\ufffd", text).encode(encoding, "replace").decode(encoding)

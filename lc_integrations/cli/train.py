@@ -9,8 +9,9 @@ from typer import Argument, Option
 from lc_integrations.cli import model_options as m
 from lc_integrations.cli.options import AsJson, Questions
 from lc_integrations.cli.progress import progress_by_share
-from lc_integrations.cli.terminal import counted, say, say_json, short_path, tell
+from lc_integrations.cli.terminal import say, say_json, short_path, tell
 from lc_integrations.errors import LateChunkingError, require_extra
+from lc_integrations.strings import counted
 
 
 def _of_training(help_text: str) -> Any:

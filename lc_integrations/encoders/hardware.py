@@ -23,7 +23,9 @@ def resolve_device(name: str | None) -> torch.device:
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError, ImportError) as error:
         cause = str(error).partition("\n")[0][:200]
-        raise LateChunkingError(f'Device {name!r} cannot be used ({cause}). Pass device="cpu".') from error
+        raise LateChunkingError(
+            f"Device {name!r} cannot be used ({cause}). Name another, such as cpu."
+        ) from error
     return device
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from lc_integrations.evaluation.arms import Arm
 from lc_integrations.evaluation.report import Report
 from lc_integrations.evaluation.scoring import METRICS
+from lc_integrations.strings import counted
 
 HEADERS = {
     "chunk_ndcg": "chunk\nnDCG",
@@ -64,7 +65,8 @@ def _table(report: Report, dataset: str | None) -> Table:
     title = f"Mean of {len(report.datasets)} datasets"
     for each in report.datasets:
         if each.name == dataset:
-            title = f"{each.name}: {len(each.documents):,} documents, {len(each.queries):,} queries"
+            queries = counted(len(each.queries), "query", "queries")
+            title = f"{each.name}: {counted(len(each.documents), 'document')}, {queries}"
     headers = [
         "method",
         HEADERS[report.metric],

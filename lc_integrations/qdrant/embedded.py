@@ -47,7 +47,10 @@ def open_folder(path: Path) -> QdrantClient:
             f"The store {path} is locked: it is open elsewhere. Close it there, or use a Qdrant server."
         ) from None
     except (OSError, ValueError, KeyError, sqlite3.Error, pickle.UnpicklingError) as error:
-        raise StoreError(f"Cannot open {path} as a store ({error}). Name another folder.") from None
+        raise StoreError(
+            f"Cannot open {path} as a store ({error}). Even a search needs to write there: if its disk is full or "
+            "read-only, mend that. If it is no store, name another folder."
+        ) from None
 
 
 @contextmanager

@@ -98,7 +98,8 @@ def _ask_embedded(name: str, request: Request, tenant: str, query: Query, client
 
 
 def _has_no_tenant(point: models.ScoredPoint) -> bool:
-    return (point.payload or {}).get(OURS, {}).get("tenant") == NO_TENANT
+    ours = (point.payload or {}).get(OURS)
+    return isinstance(ours, dict) and ours.get("tenant") == NO_TENANT
 
 
 def _grouped(ranked: Callable[[int], Points], query: Query) -> Points:

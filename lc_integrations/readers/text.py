@@ -22,6 +22,8 @@ def encoding_of(path: PathLike, data: bytes) -> str:
     """The encoding of a file that is `data`, or starts with it."""
     import chardet
 
+    if _is_damaged_utf8(data):
+        return "utf-8"
     encoding = chardet.detect(
         data.replace(b"\x1b[", b" ["),  # A log's colour codes would count as binary.
         encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
@@ -33,3 +35,10 @@ def encoding_of(path: PathLike, data: bytes) -> str:
             path, "It is binary, or text in an unknown encoding. Save it as UTF-8 text, HTML, PDF or DOCX."
         )
     return "utf-8" if encoding == "ascii" else encoding
+
+
+def _is_damaged_utf8(data: bytes) -> bool:
+    """For one stray byte among many valid sequences chardet names a code page, which would garble them all."""
+    text = data.decode(errors="ignore")
+    valid_bytes = len(text.encode())
+    return b"\0" not in data and 0 < 3 * (len(data) - valid_bytes) <= valid_bytes - len(text)

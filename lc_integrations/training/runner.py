@@ -12,6 +12,7 @@ from lc_integrations.errors import require_extra
 from lc_integrations.evaluation import METRICS, Arm, Dataset, Gain, evaluate, paired_gain
 from lc_integrations.evaluation.scoring import Scores
 from lc_integrations.hosted import JinaAPI
+from lc_integrations.strings import counted
 from lc_integrations.training.excerpts import Excerpt, cut_excerpts
 from lc_integrations.training.holdout import hold_out
 from lc_integrations.training.recipe import Recipe, TrainingError
@@ -51,8 +52,7 @@ class Outcome:
     def __str__(self) -> str:
         documents, queries = len(self.held_out.documents), len(self.held_out.queries)
         lines = [
-            f"Held out: {documents:,} document{'s' * (documents > 1)}, "
-            f"{queries:,} {'queries' if queries > 1 else 'query'}",
+            f"Held out: {counted(documents, 'document')}, {counted(queries, 'query', 'queries')}",
             f"{'':32}{'before':>8}{'after':>8}  gain [95% interval]",
         ]
         for metric in self.metrics:

@@ -1,4 +1,5 @@
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -31,3 +32,7 @@ def test_a_notes_file_imports_the_files_beside_it(tmp_path):
     (tmp_path / "house_model.py").write_text("def ask(prompt): ...\nask.model_name = 'house'")
     (tmp_path / "notes.py").write_text("from house_model import ask")
     assert load_notes(f"{tmp_path / 'notes.py'}:ask").name == "house"
+
+
+def test_the_version(latechunk):
+    assert latechunk("--version") == (0, f"latechunk {version('lc-integrations')}\n", "")

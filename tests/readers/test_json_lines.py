@@ -45,6 +45,7 @@ def test_a_file_as_saved_reads_like_the_clean_one(path, encoding):
     ("line", "cause"),
     [
         (b'{"text": "caf', "not valid JSON"),
+        (b'{"text": "caf\xc3', "Save the file as UTF-8"),
         (b"[1]", "not a JSON object"),
         (b'{"body": "a"}', "'body'"),
         (b'{"text": null}', "not a string"),

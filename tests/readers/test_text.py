@@ -36,6 +36,11 @@ def test_utf8_that_resembles_something_else_is_read_as_written(tmp_path, text):
     assert read_text(tmp_path / "a") == text
 
 
+def test_a_stray_byte_does_not_garble_the_rest(tmp_path):
+    (tmp_path / "a").write_bytes(FRENCH.encode() + b"it\x92s")
+    assert read_text(tmp_path / "a") == FRENCH + "it\ufffds"
+
+
 def test_a_page_that_declares_latin1_keeps_its_windows_quotes(tmp_path):
     text = f'<meta charset="iso-8859-1">{FRENCH}'
     (tmp_path / "a").write_bytes(text.encode("cp1252"))
