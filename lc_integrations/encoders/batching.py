@@ -50,7 +50,7 @@ def run_plans(
                     future.set_result(load().pool(work, queries))
                 else:
                     workers = workers or load().start_workers()
-                    future = workers.submit(load().pool, work, queries)
+                    future = workers.submit(load().pool, work, queries, in_worker=True)
                 started.append((batch, future))
             running.append((group, started))
             if len(running) > 1:

@@ -61,10 +61,10 @@ class Runtime:
         self._live_workers.add(workers)
         return workers
 
-    def pool(self, windows: Sequence[Window], queries: bool) -> list[Vectors]:
+    def pool(self, windows: Sequence[Window], queries: bool, in_worker: bool = False) -> list[Vectors]:
         """For each window, the sum of the token states in each of its pools."""
-        # While workers hold the cores, a query's threads would wait for each other at every step.
-        threads = 1 if queries and self._live_workers else hardware.cpu_threads()
+        # While workers hold the cores, another caller's threads would wait for each other at every step.
+        threads = 1 if self._live_workers and not in_worker else hardware.cpu_threads()
         limited = threads < torch.get_num_threads()
         try:
             with (
@@ -83,7 +83,7 @@ class Runtime:
         # Retried out here, where the error no longer holds the failed batch's tensors.
         self._batch_tokens = min(self._batch_tokens, sum(len(window.ids) for window in windows) // 2)
         half = len(windows) // 2
-        return self.pool(windows[:half], queries) + self.pool(windows[half:], queries)
+        return self.pool(windows[:half], queries, in_worker) + self.pool(windows[half:], queries, in_worker)
 
     def project(self, means: Vectors) -> Vectors:
         """Apply the layers that the model has after its pooling."""
