@@ -127,11 +127,12 @@ def overhead(arguments, chunker):
     states = torch.ones(2048, chunker.dimensions)
     for name in ("records", "papers", "chinese"):
         documents, times = [Document(str(i), text) for i, text in enumerate(inputs[name])], []
-        for forward in (lambda ids, *_: states[: len(ids)], backbone):
+        # One full garbage collection would outweigh the work, so the fastest of three rounds counts.
+        for forward in (lambda ids, *_: states[: len(ids)], backbone) * 3:
             runtime.backbone, started = forward, time.process_time()
             list(chunker.chunk_documents(documents))
             times.append(time.process_time() - started)
-        print(f"tokenising, splitting and pooling, {name}: {times[0] / times[1]:.1%}")
+        print(f"tokenising, splitting and pooling, {name}: {min(times[::2]) / min(times[1::2]):.1%}")
 
 
 PARTS = {part.__name__: part for part in (query, launch, window, size, overhead)}
