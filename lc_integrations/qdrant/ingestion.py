@@ -54,7 +54,7 @@ class Ingestion:
         on_error: OnError | None,
         on_document: OnDocument | None,
     ) -> None:
-        """`adopt` ties the collection to the chunker, creating it if need be. A run that stores nothing does not."""
+        """`adopt` ties the collection to the chunker, creating it if need be. A run that only fails does not."""
         self._chunker, self._collection, self._tenant, self._source = chunker, collection, tenant, source
         self._collection_exists, self._dry_run = collection_exists, dry_run
         self._adopt = cache(adopt)
@@ -81,8 +81,7 @@ class Ingestion:
                 raise self._input_error
             if prune:
                 self._prune(prune)
-            # Given nothing at all, a run prepares the collection for others to fill.
-            if not (self._dry_run or self._report.failed) and (self._collection_exists or not self._given):
+            if not (self._dry_run or self._report.failed):
                 self._adopt()
         return self._report
 

@@ -90,13 +90,6 @@ def test_a_first_ingestion_that_only_fails_ties_the_collection_to_nothing(index,
     assert QdrantIndex(chunker.replace(dimensions=64), client=client).ingest([TEA]).added == 1
 
 
-def test_empty_documents_create_no_collection_but_an_empty_run_does(index):
-    assert index.ingest([Document("blank", " ")]).skipped == 1
-    assert not index.exists()
-    index.ingest([])
-    assert index.exists()
-
-
 def test_a_note_writer_that_only_fails_is_not_recorded(index, chunker, client, tmp_path):
     index.ingest([TEA])
     noted = chunker.replace(notes=NoteWriter(lambda prompt: "", "mute", cache=tmp_path))
