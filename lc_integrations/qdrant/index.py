@@ -4,7 +4,6 @@ import copy
 import os
 import threading
 from collections.abc import AsyncIterable, Iterable, Mapping
-from functools import partial
 from typing import Any, Self
 
 from qdrant_client import QdrantClient
@@ -113,13 +112,19 @@ class QdrantIndex:
             if record and not dry_run:
                 # A server may refuse a lookup without its payload indexes.
                 catalogue.prepare(self._binding.with_storage(record, record))
+
+            def adopt() -> None:
+                # Preparing without need could bring back a collection that a rebuild has deleted since.
+                if wanted != record:
+                    catalogue.prepare(wanted)
+
             return Ingestion(
                 chunker,
                 catalogue.collection(),
                 self._tenant,
                 None if source is None else storable_name(str(source)),
                 collection_exists=record is not None,
-                adopt=partial(catalogue.prepare, wanted),
+                adopt=adopt,
                 dry_run=dry_run,
                 on_error=on_error,
                 on_document=on_document,
