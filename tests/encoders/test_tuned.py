@@ -95,3 +95,8 @@ print([chunk.vector.tolist() for chunk in chunker.chunk({MIXED!r})])
     for start in starts:
         assert (np.array(json.loads(start.communicate()[0])) * exact).sum(1).mean() > 0.998
     assert len(list((tmp_path / "latechunk/int8").iterdir())) == 1
+
+
+def test_heads_that_could_overflow_the_kernel_s_sums_stay_in_floating_point(copy_model):
+    folder = copy_model({"config.json": {"num_attention_heads": 2}})
+    assert LateChunker(folder, device="cpu").encoder.runtime().precision != "int8"

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from lc_integrations.digests import digest
 from lc_integrations.encoders.model import Model
+from lc_integrations.encoders.tuned.attention_kernel import LARGEST_HEAD
 from lc_integrations.encoders.tuned.float_steps import FloatSteps
 from lc_integrations.encoders.tuned.int8_steps import Int8Steps, Quantised, activation_steps
 from lc_integrations.encoders.tuned.lanes import LANES
@@ -33,6 +34,7 @@ def int8_network(model: Model) -> Network | None:
     head = config["hidden_size"] // config["num_attention_heads"]
     if (
         head % (2 * LANES if config["model_type"] == "modernbert" else LANES)
+        or head > LARGEST_HEAD
         or config["intermediate_size"] % LANES
     ):
         return None
