@@ -79,7 +79,7 @@ class Settings:
 
 
 def smallest_window(model: Model, method: str, prompt: str) -> int:
-    """Room for text beside the prompt and, where a window holds frames, for one of context on each side."""
+    """Room for text beside the prompt and, where a window holds frames, for two of context."""
     least_frame = model.tokenizer.frame_overhead(prompt) + 1
     return 3 * least_frame if method in ("framed", "contrast") else least_frame + least_frame // 4 + 5
 

@@ -17,6 +17,8 @@ from lc_integrations.tokens import TokenizedText, trimmed
 PART_TOKENS = 7
 OPENING_TOKENS = 32
 _OPENING_PART_TOKENS = 6
+_TAIL_TOKENS = 16
+_WIDEST_INDENT = 40
 _FIRST_WORDS = re.compile(r"\S.{0,400}", re.DOTALL)
 
 
@@ -62,13 +64,6 @@ class Framer:
         texts = [self.source.prompt + self.source.text[start:end] for start, end in spans]
         return (self._opening + ids + self._closing for ids in self.source.tokenizer.ids(texts))
 
-    def head(self, frame: Frame, tokens: int) -> Frame:
-        """The start of a frame, to be read as context."""
-        return Frame(
-            frame.start,
-            frame.ids[: len(frame.ids) - len(self._closing)][: self.lead + tokens] + self._closing,
-        )
-
     def tail(self, frame: Frame, tokens: int) -> Frame:
         """The end of a frame, to be read as context."""
         return Frame(
@@ -89,7 +84,10 @@ class Framer:
         tokens, text = min(OPENING_TOKENS, window // 6 - self.overhead), self.source.text
         if tokens < 1 or not (first := _FIRST_WORDS.search(text)):
             return None
-        return self.head(Frame(first.start(), next(self._ids([first.span()]))), tokens)
+        ids = next(self._ids([first.span()]))
+        return Frame(
+            first.start(), ids[: len(ids) - len(self._closing)][: self.lead + tokens] + self._closing
+        )
 
     def parts(self, frames: Sequence[Frame], tokens: int = PART_TOKENS) -> list[Pool]:
         """For the window of these frames, the text of each chunk in parts of about this many tokens."""
@@ -114,15 +112,13 @@ class Framer:
         return (self.lead, end) if self.lead < end else (0, len(frame.ids))
 
 
-def windows_of_frames(
-    framer: Framer, spans: Sequence[Span], window: int, margin: int
-) -> Iterator[list[Frame]]:
-    """Runs of frames within `window` tokens, each with up to `margin` tokens of the runs beside it.
+def windows_of_frames(framer: Framer, spans: Sequence[Span], window: int) -> Iterator[list[Frame]]:
+    """Runs of frames within `window` tokens, cut between paragraphs or lines where they can be.
 
-    A run that does not begin the document has its opening in front.
+    In front of a run stand the document's opening and the last words of the run before.
     """
     for tiles, owners in tilings(framer.source, spans, window):
-        for frames in _grouped(framer, tiles, owners, window, margin):
+        for frames in _grouped(framer, tiles, owners, window):
             if any(frame.chunks for frame in frames):
                 yield frames
 
@@ -168,10 +164,10 @@ def _with_gaps(source: TokenizedText, layer: list[Span], reach: int) -> Iterator
 
 
 def _grouped(
-    framer: Framer, tiles: list[Span], owners: list[list[int]], window: int, margin: int
+    framer: Framer, tiles: list[Span], owners: list[list[int]], window: int
 ) -> Iterator[list[Frame]]:
-    frames = framer.frames(tiles, owners, window)
-    begins_document = not framer.source.text[: tiles[0][0]].strip()
+    text, frames = framer.source.text, framer.frames(tiles, owners, window)
+    begins_document = not text[: tiles[0][0]].strip()
     if sum(len(frame.ids) for frame in frames) <= window and begins_document:
         yield frames
         return
@@ -181,10 +177,15 @@ def _grouped(
     longest = window // 3
     if any(len(frame.ids) > longest for frame in frames):
         frames = framer.frames(tiles, owners, longest)
-    margin = min(margin, (window - longest) // 2 - framer.overhead)
+    tail = min(_TAIL_TOKENS, window - longest - framer.overhead)
     edges = [0, *accumulate(len(frame.ids) for frame in frames)]
-    ranks = [(0, content_rank(framer.source.text, frame.start)) for frame in frames[1:]]
-    for first, last in pairwise(merge_weakest_first(edges, ranks, window - 2 * (margin + framer.overhead))):
-        before = [framer.tail(frames[first - 1], margin)] if first else []
-        after = [framer.head(frames[last], margin)] if last < len(frames) else []
-        yield [*(opening if first or not begins_document else ()), *before, *frames[first:last], *after]
+    ranks = [(_line_breaks_before(text, start), content_rank(text, start)) for start, _, _ in frames[1:]]
+    for first, last in pairwise(merge_weakest_first(edges, ranks, window - tail - framer.overhead)):
+        before = [framer.tail(frames[first - 1], tail)] if first else []
+        yield [*(opening if first or not begins_document else ()), *before, *frames[first:last]]
+
+
+def _line_breaks_before(text: str, position: int) -> int:
+    """2 at the start of a paragraph, 1 at that of another line, and 0 within a line."""
+    before = text[max(0, position - _WIDEST_INDENT) : position]
+    return min(2, before.count("\n", len(before.rstrip())))

@@ -30,11 +30,6 @@ class Windowing:
     size: int
     pools_prompt: bool = True
 
-    @property
-    def margin(self) -> int:
-        """Tokens that a window reads from its neighbour on each side."""
-        return max(self.size // 32, min(self.size // 6, 32))
-
 
 def plan_isolated(source: TokenizedText, spans: Sequence[Span], windowing: Windowing) -> Plan:
     """Each chunk alone: the model's usual embedding."""
@@ -92,7 +87,8 @@ def plan_classic(source: TokenizedText, spans: Sequence[Span], windowing: Window
     lead = np.array([*source.tokenizer.opening, *prompt_ids], np.int32)
     closing = np.array(source.tokenizer.closing, np.int32)
     room = windowing.size - len(lead) - len(closing)
-    margin = min(windowing.margin, room // 3)
+    # What a window reads from its neighbour on each side.
+    margin = min(max(windowing.size // 32, min(windowing.size // 6, 32)), room // 3)
     edges = [0, len(ids)] if len(ids) <= room else _token_edges(source, room - 2 * margin)
 
     pools: dict[int, list[Pool]] = defaultdict(list)
@@ -132,10 +128,7 @@ def plan_framed(source: TokenizedText, spans: Sequence[Span], windowing: Windowi
     """Neighbouring chunks in one pass, each between its own special tokens; a chunk pools its whole frame."""
     framer = Framer(source, windowing.pools_prompt)
     return Plan(
-        [
-            _with_parts(framer, frames)
-            for frames in windows_of_frames(framer, spans, windowing.size, windowing.margin)
-        ],
+        [_with_parts(framer, frames) for frames in windows_of_frames(framer, spans, windowing.size)],
         len(spans),
     )
 
@@ -144,7 +137,7 @@ def plan_contrast(source: TokenizedText, spans: Sequence[Span], windowing: Windo
     """Framed, less part of the rest of the window: context makes neighbours alike, and this parts them again."""
     framer = Framer(source, windowing.pools_prompt)
     windows = []
-    for frames in windows_of_frames(framer, spans, windowing.size, windowing.margin):
+    for frames in windows_of_frames(framer, spans, windowing.size):
         ids, framed = _with_parts(framer, frames)
         if len(frames) == 1:
             windows.append(Window(ids, framed))
@@ -197,7 +190,7 @@ def pooled_by(pooling: str, plan: Plan[Window]) -> Plan[Window]:
 
 def planner_version(method: str) -> int:
     """Stored with collections. Raise it when the same text and settings come to give other vectors or parts."""
-    return 1 if method == "classic" else 2
+    return {"classic": 1, "framed": 3, "contrast": 3}.get(method, 2)
 
 
 def makes_parts(method: str) -> bool:

@@ -1,5 +1,6 @@
 """Plans need no model run, so these cover many inputs quickly."""
 
+import re
 from collections import defaultdict
 
 import pytest
@@ -72,7 +73,7 @@ def test_a_marker_in_the_text_is_content(either_chunker, method):
 
 @pytest.mark.parametrize("method", IN_CONTEXT)
 @pytest.mark.parametrize("size", [1, 30])
-def test_editing_either_neighbour_changes_what_a_chunk_reads(default_chunker, method, size):
+def test_a_chunk_reads_the_end_of_the_one_before(default_chunker, method, size):
     def digests(parts):
         text = " ".join(parts)
         starts = [sum(len(part) + 1 for part in parts[:i]) for i in range(len(parts))]
@@ -81,9 +82,19 @@ def test_editing_either_neighbour_changes_what_a_chunk_reads(default_chunker, me
 
     parts = [" ".join(sentences(size, seed)) for seed in range(40 if size == 1 else 6)]
     before = digests(parts)
-    for i, part in enumerate(parts):
-        after = digests([*parts[:i], f"Volcanoes {part} Erupt.", *parts[i + 1 :]])
-        assert all(after[j] != before[j] for j in (i - 1, i + 1) if 0 <= j < len(parts))
+    for i, part in enumerate(parts[:-1]):
+        after = digests([*parts[:i], f"{part} Volcanoes erupt.", *parts[i + 1 :]])
+        assert after[i + 1] != before[i + 1]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_paragraph_that_fits_is_read_in_one_window(default_chunker, line_end):
+    groups = [sentences(4, seed) for seed in range(30)]
+    text = (2 * line_end).join((line_end + "  ").join(group) for group in groups)
+    spans = [match.span() for match in re.finditer(r"\S[^\r\n]*", text)]
+    windows = plan(default_chunker, "framed", text, spans, 400).without_parts().windows
+    assert len(windows) > 5
+    assert all(min(pool.chunk for pool in pools) % 4 == 0 for _, pools in windows)
 
 
 @pytest.mark.parametrize("method", IN_CONTEXT)
@@ -120,7 +131,8 @@ def test_plans_change_only_with_the_planner_s_version(default_chunker):
         )
     assert {version: digest(spans, digests) for version, digests in by_version.items()} == {
         1: "42556c2b38802c7c02d85f5ecc70dcbf",
-        2: "9f17f28ba99431d4ef25dd37ed936845",
+        2: "0cc22b6ef5be474a86472656f21290af",
+        3: "a0b26295bbdfa7529666b7df780bc05f",
     }
 
 
