@@ -33,29 +33,48 @@ def test_int8_is_the_default_on_a_cpu(either_chunker):
     assert either_chunker.replace(precision="auto", device="cpu").encoder.runtime().precision == "int8"
 
 
+def attention_errors(qkv, lengths, heads, reach=None, rotary=False):
+    """For each token, how far the kernel is from torch, in units of the error that rounding is expected to cause."""
+    from lc_integrations.encoders.local.tuned.float_steps import FloatSteps
+    from lc_integrations.encoders.local.tuned.int8_steps import Int8Steps, Product
+    from lc_integrations.encoders.local.tuned.lanes import HAS_VNNI
+    from lc_integrations.encoders.local.tuned.packing import Attention, Packing
+
+    packing = Packing(lengths, qkv.device)
+    angles = packing.positions[:, None] * torch.rand(qkv.shape[1] // 6 // heads)
+    attention = Attention(heads, reach, (angles.cos(), angles.sin()) if rotary else None)
+    scales, bias = torch.rand(len(qkv)) + 0.5, torch.randn(qkv.shape[1])
+    product = Product(((qkv - bias) / scales[:, None]).numpy(), scales.numpy(), bias.numpy())
+    expected = FloatSteps("float32", qkv.device).attend(qkv, packing, attention)
+    unit = expected.norm(dim=1).mean() * (0.01 if HAS_VNNI else 0.02)
+    return (Int8Steps.attend(product, packing, attention) - expected).norm(dim=1) / unit
+
+
 @needs_int8
 @pytest.mark.parametrize("reach", [None, 64, 5])
 @pytest.mark.parametrize(("rotary", "heads"), [(False, 2), (True, 2), (True, 4)])
 def test_the_attention_kernel_matches_torch(reach, rotary, heads):
-    from lc_integrations.encoders.local.tuned.float_steps import FloatSteps
-    from lc_integrations.encoders.local.tuned.int8_steps import Int8Steps, Product
-    from lc_integrations.encoders.local.tuned.packing import Attention, Packing
-
     torch.manual_seed(0)
-    cpu, lengths = torch.device("cpu"), [333, 130, 65, 64, 33, 32, 7, 1]
-    packing = Packing(lengths, cpu)
-    unscaled, scales, bias = (
-        torch.randn(sum(lengths), 3 * 128),
-        torch.rand(sum(lengths)) * 3,
-        torch.randn(3 * 128),
-    )
-    angles = packing.positions[:, None] * torch.rand(64 // heads)
-    attention = Attention(heads, reach, (angles.cos(), angles.sin()) if rotary else None)
-    found = Int8Steps.attend(Product(unscaled.numpy(), scales.numpy(), bias.numpy()), packing, attention)
-    expected = FloatSteps("float32", cpu).attend(unscaled * scales[:, None] + bias, packing, attention)
-    # Inputs are rounded to 12 bits, and these scores are far sharper than a model's.
-    torch.testing.assert_close(found, expected, atol=0.06, rtol=0)
-    assert (found - expected).norm() < 0.002 * expected.norm()
+    lengths = [333, 130, 65, 64, 33, 32, 7, 1]
+    qkv = torch.randn(sum(lengths), 3 * 128) * (0.5 + torch.rand(sum(lengths), 1))
+    errors = attention_errors(qkv, lengths, heads, reach, rotary)
+    assert errors.mean() < 2
+    assert errors.max() < 12
+
+
+@needs_int8
+@pytest.mark.parametrize("oddity", ["keys share a large bias", "a sink has no value", "one value is huge"])
+def test_attention_keeps_its_precision_with_the_outliers_that_models_have(oddity):
+    torch.manual_seed(0)
+    qkv = torch.randn(150, 3, 64)
+    if oddity == "keys share a large bias":
+        qkv[:, 1, 5] += 300
+    elif oddity == "a sink has no value":
+        qkv[:, 0, 0], qkv[0, 1, 0], qkv[0, 2] = 8, 10, 0
+    else:
+        qkv[:, 0, 0], qkv[0, 1, 0] = 8, -10
+        qkv[0, 2] *= 1000
+    assert attention_errors(qkv.flatten(1), [150], 1).mean() < 3
 
 
 @needs_int8
@@ -111,13 +130,7 @@ print([chunk.vector.tolist() for chunk in chunker.chunk({MIXED!r})])
 
 @needs_int8
 def test_the_widest_heads_do_not_overflow_the_kernel_s_sums():
-    from lc_integrations.encoders.local.tuned.int8_steps import Int8Steps, Product
-    from lc_integrations.encoders.local.tuned.packing import Attention, Packing
-
-    qkv = np.ones((2, 3 * 512), np.float32) * np.float32([[1], [-1]])
-    product = Product(qkv, np.ones(2, np.float32), np.zeros(3 * 512, np.float32))
-    attended = Int8Steps.attend(product, Packing([2], torch.device("cpu")), Attention(1))
-    assert np.allclose(attended, qkv[:, :512], atol=0.01)
+    assert attention_errors(torch.ones(2, 3 * 512) * torch.tensor([[1], [-1]]), [2], 1).max() < 1
 
 
 SHAPE = {"vocab_size": 30522, "hidden_size": 384, "intermediate_size": 64, "num_hidden_layers": 2}

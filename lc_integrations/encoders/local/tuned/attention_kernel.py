@@ -1,148 +1,232 @@
 """Attention over windows laid end to end: fused, banded, and never holding a square of scores.
 
-Each lane is one query, so the softmax needs no sum across lanes. Both products multiply pairs of 16-bit
-integers, which are more exact than bfloat16 and need only AVX2. A pair is kept in the bits of one float.
+Each head of each token is rounded to bytes, with a unit of its own. Both products multiply four bytes at a time,
+and such a quad is kept in the bits of one float.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from lc_integrations.encoders.local.tuned.lanes import (
+    HAS_VNNI,
     LANES,
-    add_pair_products,
+    add_byte_products,
     exp2,
     fill,
     from_integers,
+    hadamard,
     inlined,
     item,
     kernel,
     larger,
     largest,
     load,
-    pair,
     prefetch,
+    push_byte,
     store,
     swap_halves,
 )
 from lc_integrations.encoders.local.tuned.packing import HIDDEN
 from lc_integrations.encoders.local.tuned.row_kernels import Array, scaled
 
-# With these, no sum can overflow 32 bits.
 _KEYS_A_TILE = 64
-_VALUE_TOP, _SHARE_TOP, _SCORE_TOP = 2047, 16_000, 2**31 - 1
-
 _ROWS = LANES // 4  # as many sums as stay in registers
-_ROWS_AHEAD = 8
+_SAMPLED_KEYS = 4
+_LOG2_E = math.log2(math.e)
+
+# Queries and values are signed. Keys and shares are not, and without VNNI only 7 bits of them cannot overflow.
+_SIGNED_TOP, _KEY_ZERO = 127, 128 if HAS_VNNI else 64
+_KEY_ZEROS = np.full(4, _KEY_ZERO, np.uint8).view(np.float32)[0]
+_SHARE_BITS = math.log2(2 * _KEY_ZERO - 1)
+_LEAST_PEAK = 1e-4  # With less, a hidden key could count.
+# The rows of a head's units, which have a column for each token.
+_QUERY_UNIT, _KEY_UNIT, _LOG_VALUE_UNIT, _PER_VALUE_UNIT = range(4)
 
 
 @inlined
-def _sums(vectors: Array, count: int, factors: Array, start: int, step: int, apart: int) -> Any:
+def _round_up(count: int, step: int) -> int:
+    return (count + step - 1) // step * step
+
+
+@inlined
+def _sums(vectors: Array, first: int, count: int, factors: Array, start: int, step: int, apart: int) -> Any:
     """`_ROWS` weighted sums of `count` vectors; factor i of sum n is `factors[start + i * step + n * apart]`."""
     a = b = c = d = e = f = g = h = fill(0)
     for i in range(count):
-        vector, at = load(vectors, i * LANES), start + i * step
-        a = add_pair_products(a, vector, item(factors, at))
-        b = add_pair_products(b, vector, item(factors, at + apart))
-        c = add_pair_products(c, vector, item(factors, at + 2 * apart))
-        d = add_pair_products(d, vector, item(factors, at + 3 * apart))
+        vector, at = load(vectors, first + i * LANES), start + i * step
+        a = add_byte_products(a, item(factors, at), vector)
+        b = add_byte_products(b, item(factors, at + apart), vector)
+        c = add_byte_products(c, item(factors, at + 2 * apart), vector)
+        d = add_byte_products(d, item(factors, at + 3 * apart), vector)
         if _ROWS == 8:
-            e = add_pair_products(e, vector, item(factors, at + 4 * apart))
-            f = add_pair_products(f, vector, item(factors, at + 5 * apart))
-            g = add_pair_products(g, vector, item(factors, at + 6 * apart))
-            h = add_pair_products(h, vector, item(factors, at + 7 * apart))
+            e = add_byte_products(e, item(factors, at + 4 * apart), vector)
+            f = add_byte_products(f, item(factors, at + 5 * apart), vector)
+            g = add_byte_products(g, item(factors, at + 6 * apart), vector)
+            h = add_byte_products(h, item(factors, at + 7 * apart), vector)
     return a, b, c, d, e, f, g, h
 
 
 @inlined
-def _read_head(product: Any, rows: Any, column: int, cos: Array, sin: Array, half: int, out: Array) -> float:
-    """One head of some rows, rotated unless `half` is 0. Returns the largest magnitude."""
+def _read_head(product: Any, row: int, column: int, cos: Array, sin: Array, half: int, out: Array) -> None:
+    """One head of one row, rotated unless `half` is 0."""
     products, scales, bias = product
-    size, peak = out.shape[1], fill(1e-20)
-    for row in rows:
-        at, scale = (row - rows.start) * size, item(scales, row)
-        for i in range(0, size, LANES):
-            # Rows lie too far apart for the processor to foresee.
-            prefetch(products, (row + _ROWS_AHEAD) * products.shape[1] + column + i)
-            store(out, at + i, scaled(products, scale, bias, row, column + i))
-        if half == size:  # The head is one vector, so the tables cover both its halves.
-            value = load(out, at)
-            store(out, at, value * load(cos, row * size) + swap_halves(value) * load(sin, row * size))
-        for i in range(0, half % size, LANES):
-            first, second = load(out, at + i), load(out, at + half + i)
+    size = len(out)
+    for i in range(0, size, LANES):
+        prefetch(products, (row + 1) * products.shape[1] + column + i)
+        store(out, i, scaled(products, item(scales, row), bias, row, column + i))
+    if half == size:  # The head is one vector, so the tables cover both its halves.
+        store(
+            out, 0, load(out, 0) * load(cos, row * size) + swap_halves(load(out, 0)) * load(sin, row * size)
+        )
+    else:
+        for i in range(0, half, LANES):
+            first, second = load(out, i), load(out, half + i)
             cosines, sines = load(cos, row * half + i), load(sin, row * half + i)
-            store(out, at + i, first * cosines - second * sines)
-            store(out, at + half + i, second * cosines + first * sines)
-        for i in range(0, size, LANES):
-            value = load(out, at + i)
-            peak = larger(peak, larger(0.0 - value, value))
+            store(out, i, first * cosines - second * sines)
+            store(out, half + i, second * cosines + first * sines)
+
+
+@inlined
+def _mix(head: Array) -> float:
+    """Spread its outliers, in place. Returns the largest magnitude."""
+    peak = fill(_LEAST_PEAK)
+    for i in range(0, len(head), LANES):
+        mixed = hadamard(load(head, i))
+        store(head, i, mixed)
+        peak = larger(peak, larger(0.0 - mixed, mixed))
     return largest(peak)
 
 
 @inlined
-def _round_into(out: Array, floats: Array, count: int, factor: float) -> None:
-    for i in range(0, count, LANES):
-        store(out, i, load(floats, i) * factor)
+def _round_window(
+    product: Any,
+    start: int,
+    length: int,
+    first_column: int,
+    cos: Array,
+    sin: Array,
+    floats: Array,
+    rounded: Any,
+) -> None:
+    """Fills `rounded`. The last token is repeated up to a whole step of keys, and those copies are hidden."""
+    queries, keys, values, units = rounded
+    (heads, room, size), width, half = keys.shape, product[0].shape[1] // 3, cos.shape[1]
+    query, key, value, usual_keys = floats[0], floats[1], floats[2], floats[3:]
+    # What all keys share changes no softmax, but would take most of their bits.
+    usual_keys[:] = 0
+    for sample in range(_SAMPLED_KEYS):
+        row = start + length * (2 * sample + 1) // (2 * _SAMPLED_KEYS)
+        for head in range(heads):
+            _read_head(product, row, width + first_column + head * size, cos, sin, half, key)
+            for i in range(0, size, LANES):
+                store(usual_keys[head], i, load(usual_keys[head], i) + load(key, i) * (1 / _SAMPLED_KEYS))
+    for token in range(_round_up(length, _ROWS)):
+        row = start + min(token, length - 1)
+        for head in range(heads):
+            column = first_column + head * size
+            _read_head(product, row, column, cos, sin, half, query)
+            _read_head(product, row, width + column, cos, sin, half, key)
+            _read_head(product, row, 2 * width + column, cos, sin, 0, value)
+            for i in range(0, size, LANES):
+                store(key, i, load(key, i) - load(usual_keys[head], i))
+            query_unit, value_unit = _mix(query) / _SIGNED_TOP, _mix(value) / _SIGNED_TOP
+            key_unit = _mix(key) / (_KEY_ZERO - 1)
+            for i in range(0, size, LANES):
+                at = (head * room + token) * size + i
+                store(queries, at, load(query, i) * (1 / query_unit))
+                store(keys, at, load(key, i) * (1 / key_unit) + _KEY_ZERO)
+                # A quad of values is one channel of four tokens.
+                at = (head * size + i) * (room // 4) + token // 4 * LANES
+                store(values, at, push_byte(load(values, at), load(value, i) * (1 / value_unit)))
+            units[head, _QUERY_UNIT, token], units[head, _KEY_UNIT, token] = query_unit, key_unit
+            units[head, _LOG_VALUE_UNIT, token] = (
+                math.log2(np.float32(value_unit)) if token < length else HIDDEN
+            )
+            units[head, _PER_VALUE_UNIT, token] = 1 / value_unit
+
+
+@inlined
+def _add_values(
+    values: Array, tile: int, keys: int, shares: Array, factors: Array, queries: int, sums: Array
+) -> None:
+    """Fade each query's sum by its first factor, and add a tile's values by their shares and its second factor."""
+    size = sums.shape[1]
+    for i in range(0, size, LANES):
+        for first in range(0, queries, _ROWS):
+            added = _sums(values, i * values.shape[1] + tile // 4 * LANES, keys // 4, shares, first, LANES, 1)
+            for n in range(_ROWS):
+                at, fade, gain = (
+                    (first + n) * size + i,
+                    item(factors, first + n),
+                    item(factors, LANES + first + n),
+                )
+                store(sums, at, load(sums, at) * fade + from_integers(added[n]) * gain)
 
 
 @inlined
 def _attend_block(
-    queries: Array,
-    keys: Array,
-    values: Array,
-    first: int,
-    length: int,
-    reach: int,
-    band: Array,
-    score_unit: float,
-    value_unit: float,
-    scores: Array,
-    out: Array,
+    head: Any, first: int, length: int, reach: int, band: Array, scratch: Any, out: Array, at: int
 ) -> None:
-    """For the queries from `first` on, a running softmax over tiles of keys."""
-    size, pairs = len(out), len(queries)
-    peak, weight = fill(HIDDEN), fill(0)
-    for i in range(size):
-        store(out, i * LANES, fill(0))
-    end = min(length, first + LANES + reach)
-    for tile in range(max(0, first - reach) // 2 * 2, end, _KEYS_A_TILE):
-        count = min(_KEYS_A_TILE, end - tile)
-        for key in range(0, count, _ROWS):
-            sums = _sums(queries, pairs, keys, (tile + key) * pairs, 1, pairs)
+    """For the queries from `first` on, a running softmax over tiles of keys. Each lane is one query."""
+    all_queries, keys, values, units = head
+    queries, scores, sums, factors = scratch
+    quads, size, count = len(queries), sums.shape[1], min(LANES, length - first)
+    for lane in range(count):
+        for i in range(quads):
+            queries[i, np.uint64(lane)] = item(all_queries, (first + lane) * quads + i)
+    query_unit = load(units[_QUERY_UNIT], first) * (_LOG2_E / math.sqrt(size) / LANES)
+    peak, weight, zero = fill(HIDDEN), fill(0), fill(0)
+    for i in range(quads):
+        zero = add_byte_products(zero, _KEY_ZEROS, load(queries, i * LANES))
+    zero = from_integers(zero) * query_unit
+    for i in range(0, sums.size, LANES):
+        store(sums, i, fill(0))
+
+    end = _round_up(min(length, first + LANES + reach), _ROWS)
+    for tile in range(max(0, first - reach) // _ROWS * _ROWS, end, _KEYS_A_TILE):
+        tile_keys, tile_peak, tile_weight = min(_KEYS_A_TILE, end - tile), fill(HIDDEN), fill(0)
+        for step in range(tile, tile + tile_keys, _ROWS):
+            products = _sums(queries, 0, quads, keys, step * quads, 1, quads)
             for n in range(_ROWS):
-                store(scores, (key + n) * LANES, from_integers(sums[n]) * score_unit)
-        store(scores, count * LANES, fill(HIDDEN))  # the partner of an odd last key
-        if len(band):
-            for key in range(count):
-                mask = load(band, first + LANES + reach - 1 - tile - key)
-                store(scores, key * LANES, load(scores, key * LANES) + mask)
+                key = step + n
+                score = (from_integers(products[n]) * query_unit - zero) * item(units[_KEY_UNIT], key)
+                # A share carries its value's unit, so that values of any size can be summed as integers.
+                score = score + item(units[_LOG_VALUE_UNIT], key)
+                if len(band):
+                    score = score + load(band, _ROWS + LANES - 1 + reach + first - key)
+                store(scores, (key - tile) * LANES, score)
+                tile_peak = larger(tile_peak, score)
         # Shares are rounded against their own tile's peak, so that one dominant key elsewhere costs no bits.
-        tile_peak, tile_weight = fill(HIDDEN), fill(0)
-        for key in range(0, count, 2):
-            tile_peak = larger(tile_peak, larger(load(scores, key * LANES), load(scores, (key + 1) * LANES)))
-        for key in range(0, count, 2):
-            even = exp2(load(scores, key * LANES) - tile_peak)
-            odd = exp2(load(scores, (key + 1) * LANES) - tile_peak)
-            store(scores, key // 2 * LANES, pair(even * _SHARE_TOP, odd * _SHARE_TOP))
-            tile_weight = tile_weight + (even + odd)
+        for step in range(0, tile_keys, 4):
+            shares = fill(0)
+            for n in range(4):
+                share = exp2(load(scores, (step + n) * LANES) - (tile_peak - _SHARE_BITS))
+                tile_weight = tile_weight + share * item(units[_PER_VALUE_UNIT], tile + step + n)
+                shares = push_byte(shares, share)
+            store(scores, step // 4 * LANES, shares)
         earlier, peak = peak, larger(peak, tile_peak)
         fade, gain = exp2(earlier - peak), exp2(tile_peak - peak)
         weight = weight * fade + tile_weight * gain
-        for i in range(0, size, _ROWS):
-            sums = _sums(scores, (count + 1) // 2, values, tile // 2 * size + i, size, 1)
-            for n in range(_ROWS):
-                store(out, (i + n) * LANES, load(out, (i + n) * LANES) * fade + from_integers(sums[n]) * gain)
-    unit = value_unit / _SHARE_TOP / weight
-    for i in range(size):
-        store(out, i * LANES, load(out, i * LANES) * unit)
+        store(factors, 0, fade)
+        store(factors, LANES, gain)
+        _add_values(values, tile, tile_keys, scores, factors, count, sums)
+
+    store(factors, 0, 1 / LANES / weight)
+    for lane in range(count):
+        for i in range(0, size, LANES):
+            unmixed = hadamard(load(sums, lane * size + i))
+            store(out, at + lane * out.shape[1] + i, unmixed * item(factors, lane))
 
 
 @kernel
-def _buffer(rows: int, columns: int) -> Array:
+def _buffer(layers: int, rows: int, columns: int) -> Array:
     """Zeros that start on a cache line: a vector that straddles two takes twice as long to load."""
-    block = np.zeros(rows * columns + 16, np.float32)
+    count = layers * rows * columns
+    block = np.zeros(count + 16, np.float32)
     skip = -np.int64(block.ctypes.data) % 64 // 4
-    return block[skip : skip + rows * columns].reshape(rows, columns)
+    return block[skip : skip + count].reshape(layers, rows, columns)
 
 
 @kernel
@@ -161,59 +245,35 @@ def attend(
     out: Array,
 ) -> None:
     """`products` holds queries, keys and values side by side. `cos`, `score_bias` and `reach` may be empty or 0."""
-    product, width, half, room = (products, scales, bias), out.shape[1], cos.shape[1], 0
+    heads, quads, room = last_head - first_head, size // 4, 0
     for window in range(len(edges) - 1):
-        room = max(room, edges[window + 1] - edges[window] + _ROWS)
-    floats, values = _buffer(room, size), _buffer(room // 2, size)
-    all_queries, keys = _buffer(room, size // 2), _buffer(room, size // 2)
-    query_words, key_words = all_queries.view(np.int16), keys.view(np.int16)
-    queries, scores, sums = _buffer(size // 2, LANES), _buffer(_KEYS_A_TILE + 1, LANES), _buffer(size, LANES)
+        # The extra step keeps the heads out of each other's cache sets.
+        room = max(room, _round_up(edges[window + 1] - edges[window], LANES) + _ROWS)
+    queries, keys, values = (
+        _buffer(heads, room, quads),
+        _buffer(heads, room, quads),
+        _buffer(heads, size, room // 4),
+    )
+    units, floats = _buffer(heads, 4, room), _buffer(1, 3 + heads, size)[0]
+    rounded = queries.view(np.uint8), keys.view(np.uint8), values, units
+    scratch = (
+        _buffer(1, quads, LANES)[0],
+        _buffer(1, _KEYS_A_TILE, LANES)[0],
+        _buffer(1, LANES, size)[0],
+        _buffer(1, 2, LANES)[0],
+    )
     # Each key's mask is a slice of this: open for the queries within its reach.
-    band = np.zeros(2 * (LANES + reach) if reach else 0, np.float32)
+    band = np.zeros(2 * (_ROWS + LANES + reach) if reach else 0, np.float32)
     for i in range(len(band)):
-        band[i] = 0 if LANES - 1 <= i < LANES + 2 * reach else HIDDEN
-    to_base_two, key_top = np.log2(np.e) / np.sqrt(size), min(4095, int(np.sqrt(_SCORE_TOP / size)))
+        band[i] = 0 if 0 <= i - (_ROWS + LANES - 1) <= 2 * reach else HIDDEN
 
     for window in range(len(edges) - 1):
         start, length = edges[window], edges[window + 1] - edges[window]
-        rows = range(start, start + length)
-        # Integers cannot carry a NaN, so it is passed on through the unit.
-        one_or_nan = 1 + 0 * scales[start : start + length].sum()
-        for head in range(first_head * size, last_head * size, size):
+        _round_window((products, scales, bias), start, length, first_head * size, cos, sin, floats, rounded)
+        for head in range(heads):
             for i in range(score_bias.shape[1]):
-                band[LANES - 1 + i] = score_bias[head // size, i] * np.log2(np.e)
-            query_unit = _read_head(product, rows, head, cos, sin, half, floats) / key_top
-            _round_into(query_words, floats, length * size, 1 / query_unit)
-            key_unit = _read_head(product, rows, width + head, cos, sin, half, floats) / key_top
-            _round_into(key_words, floats, length * size, 1 / key_unit)
-            value_unit = _read_head(product, rows, 2 * width + head, cos, sin, 0, floats) / _VALUE_TOP
-            for token in range(0, length, 2):
-                for i in range(0, size, LANES):
-                    even, odd = load(floats, token * size + i), load(floats, (token + 1) * size + i)
-                    store(
-                        values, token // 2 * size + i, pair(even * (1 / value_unit), odd * (1 / value_unit))
-                    )
-            score_unit, out_unit = query_unit * key_unit * to_base_two, value_unit * one_or_nan
+                band[_ROWS + LANES - 1 + i] = score_bias[first_head + head, i] * _LOG2_E
+            own = queries[head], keys[head], values[head], units[head]
             for first in range(0, length, LANES):
-                count = min(LANES, length - first)
-                for lane in range(count):
-                    for i in range(size // 2):
-                        queries[i, np.uint64(lane)] = item(all_queries, (first + lane) * (size // 2) + i)
-                _attend_block(
-                    queries,
-                    keys,
-                    values,
-                    first,
-                    length,
-                    reach or length,
-                    band,
-                    score_unit,
-                    out_unit,
-                    scores,
-                    sums,
-                )
-                for lane in range(count):
-                    for i in range(size):
-                        out[np.uint64(start + first + lane), np.uint64(head + i)] = item(
-                            sums, i * LANES + lane
-                        )
+                at = (start + first) * out.shape[1] + (first_head + head) * size
+                _attend_block(own, first, length, reach or length, band, scratch, out, at)

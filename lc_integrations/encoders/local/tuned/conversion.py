@@ -24,7 +24,7 @@ from lc_integrations.support.digests import digest
 Weights: TypeAlias = dict[str, Quantised]
 Forward: TypeAlias = Callable[[Tensor, list[int]], Tensor]
 
-_CONVERSION_VERSION = 2
+_CONVERSION_VERSION = 3
 _LEAST_MEAN_COSINE = 0.998
 _LEAST_COSINE = 0.99
 

@@ -52,8 +52,9 @@ def int8_backbone(model: LocalModel) -> StockBackbone | None:
     backbone = StockBackbone(model, module.float(), "int8")
 
     def convert() -> Weights:
-        weights = _calibrated(model, backbone, linears)
-        return {name: weights[name] for name in _robust(model, backbone, linears, weights)}
+        weights, exact = _calibrated(model, backbone, linears), embed(backbone, model)
+        fuse(backbone)  # Our attention rounds too, so it is part of what is checked.
+        return {name: weights[name] for name in _robust(model, backbone, linears, weights, exact)}
 
     weights = converted(model, convert)
     if not weights:
@@ -63,6 +64,7 @@ def int8_backbone(model: LocalModel) -> StockBackbone | None:
         is_int8 = name in weights
         linear.int8 = steps.linear(name, None) if is_int8 else None
         linear.stored = None if is_int8 else [tensor.float() for tensor in linear.stored]
+    # The conversion may have been checked with another version of transformers.
     unfused = embed(backbone, model, CHECK[:2])
     fuse(backbone)
     return backbone if is_faithful(embed(backbone, model, CHECK[:2]), unfused) else None
@@ -88,7 +90,7 @@ def _calibrated(model: LocalModel, backbone: StockBackbone, linears: dict[str, _
 
 
 def _robust(
-    model: LocalModel, backbone: StockBackbone, linears: dict[str, _Linear], weights: Weights
+    model: LocalModel, backbone: StockBackbone, linears: dict[str, _Linear], weights: Weights, exact: Tensor
 ) -> list[str]:
     """The products that can be in int8 together. Those that alone change a vector most are left out first."""
     steps = Int8Steps(dict(weights))
@@ -99,7 +101,6 @@ def _robust(
             linears[name].int8 = product if name in names else None
         return embed(backbone, model, texts)
 
-    exact = with_int8(())
     if is_faithful(with_int8(products), exact):
         return list(products)
     # Without one product at a time: nearly all of each pass is then in int8, and quick.

@@ -23,6 +23,7 @@ _FEATURES = os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features())
 _WIDE = "+avx512bw" in _FEATURES
 LANES = 32 if _WIDE else 16
 """Two registers' worth."""
+HAS_VNNI = "+avx512vnni" in _FEATURES or "+avxvnni" in _FEATURES
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
@@ -101,7 +102,7 @@ def _swapped(builder: Any, vector: Any, distance: int) -> Any:
 
 
 def _rounded_bits(builder: Any, vector: Any) -> Any:
-    """Integers whose low 16 bits are the nearest whole numbers."""
+    """Integers whose low bits are the nearest whole numbers."""
     return builder.bitcast(builder.fadd(vector, _FLOATS([_ROUNDER] * LANES), flags=["contract"]), _INTEGERS)
 
 
@@ -133,14 +134,12 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Into floats; into bytes, dropping the fraction; or into 16-bit integers, rounding."""
+    """Into floats, or into bytes, rounding."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         stored = values[2]
         if array.dtype == types.uint8:
-            stored = builder.trunc(builder.fptosi(stored, _INTEGERS), ir.VectorType(ir.IntType(8), LANES))
-        elif array.dtype == types.int16:
-            stored = builder.trunc(_rounded_bits(builder, stored), ir.VectorType(ir.IntType(16), LANES))
+            stored = builder.trunc(_rounded_bits(builder, stored), ir.VectorType(ir.IntType(8), LANES))
         builder.store(stored, _address(context, builder, signature, values, stored.type), align=1)
 
     return types.void(array, types.intp, _lanes), emit
@@ -153,10 +152,14 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = _address(context, builder, signature, values, ir.FloatType())
         flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # to read, to keep close, as data
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for lane in range(0, LANES, 16):
-            builder.call(function, [builder.gep(address, [ir.IntType(32)(lane)]), *flags])
+            _call(
+                builder,
+                "llvm.prefetch.p0",
+                ir.VoidType(),
+                builder.gep(address, [ir.IntType(32)(lane)]),
+                *flags,
+            )
 
     return types.void(array, types.intp), emit
 
@@ -196,39 +199,53 @@ def swap_halves(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def pair(typing: Any, low: Any, high: Any) -> Any:
-    """Two vectors rounded to 16-bit integers, side by side in each lane's bits."""
+def push_byte(typing: Any, quads: Any, vector: Any) -> Any:
+    """Each lane's four bytes without the first, and with `vector`, rounded, as the last."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first, second = (_rounded_bits(builder, value) for value in values)
-        both = builder.or_(
-            builder.and_(first, _INTEGERS([0xFFFF] * LANES)), builder.shl(second, _INTEGERS([16] * LANES))
-        )
-        return builder.bitcast(both, _FLOATS)
+        kept = builder.lshr(builder.bitcast(values[0], _INTEGERS), _INTEGERS([8] * LANES))
+        added = builder.shl(_rounded_bits(builder, values[1]), _INTEGERS([24] * LANES))
+        return builder.bitcast(builder.or_(kept, added), _FLOATS)
 
     return _lanes(_lanes, _lanes), emit
 
 
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _add_to_register(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    if HAS_VNNI:
+        return _call(builder, f"llvm.x86.avx512.vpdpbusd.{16 * LANES}", sums.type, sums, unsigned, signed)
+    octets, words = ir.VectorType(ir.IntType(8), 2 * LANES), ir.VectorType(ir.IntType(16), LANES)
+    multiply, widen = (
+        ("avx512.pmaddubs.w.512", "avx512.pmaddw.d.512") if _WIDE else ("avx2.pmadd.ub.sw", "avx2.pmadd.wd")
+    )
+    pairs = _call(
+        builder,
+        f"llvm.x86.{multiply}",
+        words,
+        *(builder.bitcast(each, octets) for each in (unsigned, signed)),
+    )
+    return builder.add(sums, _call(builder, f"llvm.x86.{widen}", sums.type, pairs, words([1] * LANES)))
+
+
 @intrinsic
-def add_pair_products(typing: Any, sums: Any, pairs: Any, factors: Any) -> Any:
-    """Integer `sums` plus each lane's pair times one pair of factors: twice the work of a float multiply-add."""
+def add_byte_products(typing: Any, sums: Any, factors: Any, quads: Any) -> Any:
+    """Integer `sums`, plus four unsigned `factors` times each lane's four signed bytes."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        words, register = ir.VectorType(ir.IntType(16), LANES), ir.VectorType(ir.IntType(32), LANES // 2)
-        name = "llvm.x86.avx512.pmaddw.d.512" if _WIDE else "llvm.x86.avx2.pmadd.wd"
-        multiply = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(register, [words] * 2), name
-        )
-        vectors = values[1], _as_lanes(context, builder, values[2], factors)
-        products = []
+        lanes = (_as_lanes(context, builder, *each) for each in zip(values, signature.args, strict=True))
+        vectors, halves = [builder.bitcast(each, _INTEGERS) for each in lanes], []
         for start in (0, LANES // 2):
-            half = register(list(range(start, start + LANES // 2)))
-            halves = [builder.bitcast(builder.shuffle_vector(each, each, half), words) for each in vectors]
-            products.append(builder.call(multiply, halves))
-        joined = builder.shuffle_vector(*products, _INTEGERS(list(range(LANES))))
-        return builder.bitcast(builder.add(builder.bitcast(values[0], _INTEGERS), joined), _FLOATS)
+            half = ir.VectorType(ir.IntType(32), LANES // 2)(list(range(start, start + LANES // 2)))
+            halves.append(
+                _add_to_register(builder, *(builder.shuffle_vector(each, each, half) for each in vectors))
+            )
+        return builder.bitcast(builder.shuffle_vector(*halves, _INTEGERS(list(range(LANES)))), _FLOATS)
 
-    return _lanes(_lanes, _lanes, types.float32), emit
+    return _lanes(_lanes, types.float32, _lanes), emit
 
 
 @intrinsic

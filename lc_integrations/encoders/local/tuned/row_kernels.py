@@ -69,7 +69,7 @@ def _quantise(
     scale = largest(peak) / top
     inverse = 1 / scale
     for column in range(0, width, LANES):
-        store(out, row * width + column, load(scratch, column) * inverse + (top + 1.5))
+        store(out, row * width + column, load(scratch, column) * inverse + (top + 1))
     return scale
 
 
