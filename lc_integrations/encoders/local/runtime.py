@@ -20,7 +20,9 @@ from lc_integrations.encoders.local.tuned import load_tuned
 from lc_integrations.errors import LateChunkingError, LateChunkingWarning
 from lc_integrations.planning.plans import Window
 
-_CPU_BATCH_TOKENS = 1024
+# A larger batch outgrows the memory that the allocator keeps for reuse. A narrow model has room for twice as many.
+_CPU_BATCH_TOKENS = 512
+_NARROW_DIMENSIONS = 384
 _GPU_BATCH_TOKENS = 32_768
 _SMALLEST_SHARED_BATCH = 256
 
@@ -42,7 +44,8 @@ class Runtime:
             self.backbone: Backbone = tuned or load_stock(model, precision, self.device)
         self.pads, self.precision = self.backbone.pads, self.backbone.precision
         self._projection = load_projection(model)
-        self._batch_tokens = _CPU_BATCH_TOKENS if self.device.type == "cpu" else _GPU_BATCH_TOKENS
+        on_cpu = _CPU_BATCH_TOKENS * (2 if model.dimensions <= _NARROW_DIMENSIONS else 1)
+        self._batch_tokens = on_cpu if self.device.type == "cpu" else _GPU_BATCH_TOKENS
 
     @property
     def _workers(self) -> int:

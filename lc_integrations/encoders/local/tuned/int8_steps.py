@@ -48,8 +48,6 @@ class Int8Linear:
             quantised.scales.clone(),
             torch.zeros(len(quantised.scales), dtype=torch.long),
         )
-        # Inputs are unsigned. Taking their zero point out as a bias is quicker than telling oneDNN of it.
-        self._offsets = -(top + 1) * quantised.weight.sum(1) * quantised.scales
         self._bias, self.evening, self.top = (
             quantised.bias.numpy().copy(),
             quantised.evening.numpy().copy(),
@@ -63,8 +61,8 @@ class Int8Linear:
 
     def __call__(self, inputs: Array, row_scales: Array) -> Product:
         unscaled = torch.ops.onednn.qlinear_pointwise.default(
-            torch.from_numpy(inputs), 1.0, 0, self._weight, self._scales, self._zeros,
-            self._offsets, 1.0, 0, torch.float32, "none", [], "",
+            torch.from_numpy(inputs), 1.0, self.top + 1, self._weight, self._scales, self._zeros,
+            None, 1.0, 0, torch.float32, "none", [], "",
         )  # fmt: skip
         return Product(unscaled.numpy(), row_scales, self._bias)
 

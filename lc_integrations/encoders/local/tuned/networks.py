@@ -125,8 +125,8 @@ class Bert(Network):
         for layer in self.layers:
             attended = steps.attend(steps.project(states, layer.qkv), packing, attention)
             states = steps.add(states, steps.project(attended, layer.attention_out), layer.attention_norm)
-            hidden = steps.project(states, layer.mlp_in)
-            states = steps.add(states, steps.project_gelu(hidden, layer.mlp_out, gated=False), layer.mlp_norm)
+            update = steps.project_gelu(steps.project(states, layer.mlp_in), layer.mlp_out, gated=False)
+            states = steps.add(states, update, layer.mlp_norm)
         return states
 
 
@@ -183,11 +183,14 @@ class ModernBert(Network):
             )
         states = self._embedding_norm(self._words[ids])
         for layer, kind in zip(self.layers, self._kinds, strict=True):
-            qkv = steps.project(states, layer.qkv, layer.attention_norm)
-            attended = steps.attend(qkv, packing, attention[kind])
+            attended = steps.attend(
+                steps.project(states, layer.qkv, layer.attention_norm), packing, attention[kind]
+            )
             states = steps.add(states, steps.project(attended, layer.attention_out))
-            hidden = steps.project(states, layer.mlp_in, layer.mlp_norm)
-            states = steps.add(states, steps.project_gelu(hidden, layer.mlp_out, gated=True))
+            update = steps.project_gelu(
+                steps.project(states, layer.mlp_in, layer.mlp_norm), layer.mlp_out, gated=True
+            )
+            states = steps.add(states, update)
         return self._final_norm(states)
 
 
