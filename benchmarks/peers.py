@@ -38,13 +38,13 @@ def sentence_transformers(model, device, dtype="float32", batch=32, backend="tor
         model = str(exported)
     encoder = SentenceTransformer(model, device=device, backend=backend, model_kwargs=options)
     if backend == "onnx" and int8:
+        import torch
         from sentence_transformers import export_dynamic_quantized_onnx_model
 
+        instructions = "avx2" if torch.backends.cpu.get_cpu_capability() == "AVX2" else "avx512_vnni"
         with tempfile.TemporaryDirectory() as folder:
             encoder.save(folder, create_model_card=False)
-            export_dynamic_quantized_onnx_model(
-                encoder, "avx2" if AVX2 else "avx512_vnni", folder, file_suffix="int8"
-            )
+            export_dynamic_quantized_onnx_model(encoder, instructions, folder, file_suffix="int8")
             encoder = SentenceTransformer(
                 folder, backend="onnx", model_kwargs={"file_name": "onnx/model_int8.onnx"}
             )
@@ -65,9 +65,6 @@ def chonkie(model, device, dtype="float32", window=None):
             return [chunk.embedding for text in job["texts"] for chunk in chunker.chunk(text)]
 
     return run
-
-
-AVX2 = os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2"
 
 
 def peak_megabytes():

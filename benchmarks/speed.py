@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -19,13 +20,6 @@ from lc_integrations import LateChunker
 from lc_integrations.encoders.local.hardware import has_bfloat16
 from lc_integrations.encoders.local.known import DEFAULT_MODEL
 
-AVX2_LIMITS = {
-    "ONEDNN_MAX_CPU_ISA": "AVX2",
-    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
-    "ATEN_CPU_CAPABILITY": "avx2",
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "",
-}
 # OpenVINO sends none where CI is set.
 NO_TELEMETRY = {"CI": "true", "ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
@@ -62,8 +56,7 @@ def candidates(arguments):
     if arguments.backends_python and "openvino" in arguments.backends:
         yield st, {"backend": "openvino", "dtype": half, "batch": 4}
         yield st, {"backend": "openvino", "int8": True, "batch": 4}
-    # ONNX Runtime cannot be held to AVX2.
-    if arguments.backends_python and "onnx" in arguments.backends and not arguments.avx2:
+    if arguments.backends_python and "onnx" in arguments.backends:
         yield st, {"backend": "onnx", "batch": 4}
         yield st, {"backend": "onnx", "int8": True, "batch": 4}
     if arguments.chonkie:
@@ -130,6 +123,16 @@ def product_limit(chunker):
     return 1024 / min(times)
 
 
+def run_again_on_avx2():
+    with tempfile.TemporaryDirectory() as folder:
+        library = f"{folder}/only_avx2.so"
+        subprocess.run(
+            ["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("only_avx2.c")], check=True
+        )
+        command = [sys.executable, "-m", "benchmarks.speed", *sys.argv[1:]]
+        subprocess.run(command, env=os.environ | {"LD_PRELOAD": library}, check=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=DEFAULT_MODEL)
@@ -138,18 +141,14 @@ def main():
     parser.add_argument("--tokens", type=int, default=8000, help="of each input but the book")
     parser.add_argument("--inputs", nargs="*", default=["records", "papers", "chinese", "book"])
     parser.add_argument("--rounds", type=int, default=2)
-    parser.add_argument("--avx2", action="store_true", help="hold the math libraries to AVX2")
+    parser.add_argument("--avx2", action="store_true", help="hide all newer instructions; needs a C compiler")
     parser.add_argument("--backends-python", help="a Python with sentence-transformers[onnx,openvino]")
     parser.add_argument("--backends", nargs="+", default=["openvino", "onnx"])
     parser.add_argument("--untuned", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--chonkie", action=argparse.BooleanOptionalAction, default=True)
     arguments = parser.parse_args()
-    if arguments.avx2 and "ONEDNN_MAX_CPU_ISA" not in os.environ:
-        os.execve(
-            sys.executable,
-            [sys.executable, "-m", "benchmarks.speed", *sys.argv[1:]],
-            os.environ | AVX2_LIMITS,
-        )
+    if arguments.avx2 and torch.backends.cpu.get_cpu_capability() != "AVX2":
+        return run_again_on_avx2()
 
     chunker = LateChunker(arguments.model, device=arguments.device)
     machine = torch.cuda.get_device_name() if arguments.device == "cuda" else processor()
