@@ -130,7 +130,7 @@ def run_again_on_avx2():
             ["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("only_avx2.c")], check=True
         )
         command = [sys.executable, "-m", "benchmarks.speed", *sys.argv[1:]]
-        subprocess.run(command, env=os.environ | {"LD_PRELOAD": library}, check=True)
+        return subprocess.call(command, env=os.environ | {"LD_PRELOAD": library})
 
 
 def main():
@@ -148,7 +148,7 @@ def main():
     parser.add_argument("--chonkie", action=argparse.BooleanOptionalAction, default=True)
     arguments = parser.parse_args()
     if arguments.avx2 and torch.backends.cpu.get_cpu_capability() != "AVX2":
-        return run_again_on_avx2()
+        sys.exit(run_again_on_avx2())
 
     chunker = LateChunker(arguments.model, device=arguments.device)
     machine = torch.cuda.get_device_name() if arguments.device == "cuda" else processor()

@@ -34,8 +34,7 @@ class _Linear(nn.Module):
         if self.int8 is None:
             return nn.functional.linear(inputs, self.stored[0].float(), self.stored[1])
         product = Int8Steps.project(rows_of(inputs), self.int8)
-        row_kernels.scale(*product)
-        return torch.from_numpy(product.unscaled[: len(product.row_scales)]).view(*inputs.shape[:-1], -1)
+        return torch.from_numpy(row_kernels.value_of(*product)).view(*inputs.shape[:-1], -1)
 
 
 def int8_backbone(model: LocalModel) -> StockBackbone | None:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lc_integrations.encoders.local.hardware import cpu_has
+from lc_integrations.encoders.local.hardware import cpu_has, has_bfloat16
 from lc_integrations.encoders.local.tuned import attention_kernel, row_kernels
 from lc_integrations.encoders.local.tuned.float_steps import Norm
 from lc_integrations.encoders.local.tuned.lanes import LANES
@@ -53,6 +53,11 @@ class Int8Linear:
             quantised.evening.numpy().copy(),
             top,
         )
+        # bfloat16 halves what the next kernel must read, and errs far less than the inputs' rounding.
+        halved = has_bfloat16(Int8Steps.device)
+        self._dtype, self._held_as = (
+            (torch.bfloat16, torch.uint16) if halved else (torch.float32, torch.float32)
+        )
 
     def inputs(self, rows: int) -> tuple[Array, Array]:
         """Room for quantised rows and their scales. Rows added to round up the count are never read back."""
@@ -62,9 +67,9 @@ class Int8Linear:
     def __call__(self, inputs: Array, row_scales: Array) -> Product:
         unscaled = torch.ops.onednn.qlinear_pointwise.default(
             torch.from_numpy(inputs), 1.0, self.top + 1, self._weight, self._scales, self._zeros,
-            None, 1.0, 0, torch.float32, "none", [], "",
+            None, 1.0, 0, self._dtype, "none", [], "",
         )  # fmt: skip
-        return Product(unscaled.numpy(), row_scales, self._bias)
+        return Product(unscaled.view(self._held_as).numpy(), row_scales, self._bias)
 
 
 class Int8Steps:

@@ -27,6 +27,7 @@ HAS_VNNI = "+avx512vnni" in _FEATURES or "+avxvnni" in _FEATURES
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_WORDS = ir.VectorType(ir.IntType(16), LANES)
 _ROUNDER = 1.5 * 2**23  # adding it pushes the fraction out of a float's mantissa
 
 
@@ -126,8 +127,13 @@ def item(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
+    """Floats; or bfloat16, which numpy can hold only as 16-bit integers."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values, _FLOATS), align=4)
+        if array.dtype != types.uint16:
+            return builder.load(_address(context, builder, signature, values, _FLOATS), align=4)
+        halves = builder.load(_address(context, builder, signature, values, _WORDS), align=2)
+        return builder.bitcast(builder.shl(builder.zext(halves, _INTEGERS), _INTEGERS([16] * LANES)), _FLOATS)
 
     return _lanes(array, types.intp), emit
 
@@ -218,17 +224,12 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 def _add_to_register(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
     if HAS_VNNI:
         return _call(builder, f"llvm.x86.avx512.vpdpbusd.{16 * LANES}", sums.type, sums, unsigned, signed)
-    octets, words = ir.VectorType(ir.IntType(8), 2 * LANES), ir.VectorType(ir.IntType(16), LANES)
     multiply, widen = (
         ("avx512.pmaddubs.w.512", "avx512.pmaddw.d.512") if _WIDE else ("avx2.pmadd.ub.sw", "avx2.pmadd.wd")
     )
-    pairs = _call(
-        builder,
-        f"llvm.x86.{multiply}",
-        words,
-        *(builder.bitcast(each, octets) for each in (unsigned, signed)),
-    )
-    return builder.add(sums, _call(builder, f"llvm.x86.{widen}", sums.type, pairs, words([1] * LANES)))
+    factors = (builder.bitcast(each, ir.VectorType(ir.IntType(8), 2 * LANES)) for each in (unsigned, signed))
+    pairs = _call(builder, f"llvm.x86.{multiply}", _WORDS, *factors)
+    return builder.add(sums, _call(builder, f"llvm.x86.{widen}", sums.type, pairs, _WORDS([1] * LANES)))
 
 
 @intrinsic

@@ -120,12 +120,13 @@ def add(
 
 
 @kernel
-def scale(products: Array, scales: Array, bias: Array) -> None:
-    """Give a product its value, in place."""
+def value_of(products: Array, scales: Array, bias: Array) -> Array:
     width = products.shape[1]
+    out = np.empty((len(scales), width), np.float32)
     for row in range(len(scales)):
         for column in range(0, width, LANES):
-            store(products, row * width + column, scaled(products, scales[row], bias, row, column))
+            store(out, row * width + column, scaled(products, scales[row], bias, row, column))
+    return out
 
 
 @kernel
