@@ -215,17 +215,17 @@ class LateChunker:
             yield from (self.encoder.plan_alone(source, with_tokens) for source in run)
 
     def embed_spans(self, text: str, spans: Iterable[Span]) -> Vectors:
-        """A unit row for each (start, end) span of characters. Spans may overlap and come in any order."""
+        """A row for each (start, end) span of characters. Spans may overlap and come in any order."""
         [(_, chunks)] = self.chunk_documents([Document("text", text, spans=list(spans))])
         return self._matrix([chunk.vector for chunk in chunks])
 
     def embed_chunks(self, texts: Sequence[str]) -> Vectors:
-        """A unit row for each of the consecutive pieces of one document."""
+        """A row for each of the consecutive pieces of one document."""
         texts = checked_texts(texts)
         return self.embed_spans(*join_chunks([text or " " for text in texts]))
 
     def embed_texts(self, texts: Sequence[str]) -> Vectors:
-        """A unit row for each string, read as a document of its own."""
+        """A row for each string, read as a document of its own."""
         return self._matrix([each.vectors[0] for each in self._encode_alone(texts, queries=False)])
 
     def embed_queries(self, texts: Sequence[str]) -> Vectors:

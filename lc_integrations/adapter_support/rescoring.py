@@ -14,6 +14,7 @@ from lc_integrations.chunker import LateChunker
 from lc_integrations.documents import Chunk, Span, Vectors
 from lc_integrations.scoring.parts import QueryVectors, find_matches
 from lc_integrations.scoring.ranking import Candidate, Rescoring, rank
+from lc_integrations.scoring.similarity import similarities
 from lc_integrations.support.digests import digest
 
 PARTS_KEY = "late_chunking_parts"
@@ -31,7 +32,7 @@ class Record(NamedTuple):
     note_tokens: int = 0
     """Not the note itself, which may hold another chunk's words."""
     length: float = 1.0
-    """The vector's, which counts for a dot-product model."""
+    """The vector's, which counts unless the model's similarity is the cosine."""
 
     @classmethod
     def of(cls, chunk: Chunk, stamp: Stamp, text: str, chunker: LateChunker) -> Record:
@@ -87,8 +88,9 @@ def rescore(
     """`found` is in the store's order, the best first. Text without a record keeps its place in that order."""
     model = chunker.encoder.model
     records = {row: each.record for row, each in enumerate(found) if each.record}
-    by_vector = [(row, float(record.vector @ vectors.vector)) for row, record in records.items()]
-    by_vector.sort(key=lambda entry: -entry[1])
+    stored = np.reshape([record.vector for record in records.values()], (len(records), len(vectors.vector)))
+    [scores] = similarities(model.similarity, vectors.vector[None], stored).tolist()
+    by_vector = sorted(zip(records, scores, strict=True), key=lambda entry: -entry[1])
     candidates = {row: _candidate(record) for row, record in records.items()}
     rescoring = Rescoring(vectors.tokens, model.weights, chunker.settings.lends_context, lambda _: candidates)
     ranked = rank(by_vector, None, rescoring, candidates=2 * len(found))

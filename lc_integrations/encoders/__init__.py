@@ -29,7 +29,7 @@ class Model:
     truncate_dim: int | None = None
     """How many of them it uses unless told otherwise."""
     similarity: str = "cosine"
-    """With "dot", a vector's length counts, and is kept."""
+    """With any other, a vector's length counts, and is kept."""
     max_tokens: int
     """The length the model is meant for."""
     max_positions: int
@@ -49,7 +49,7 @@ class Model:
 
 class Encoded(NamedTuple):
     vectors: Vectors
-    """A row a chunk, of unit length unless the similarity is "dot"."""
+    """A row a chunk, of unit length if the similarity is the cosine."""
     parts: Sequence[tuple[Vectors, Vectors]] = ()
     """If the plan has any: each chunk's own, and those it borrows."""
 

@@ -162,9 +162,9 @@ def read_queries(chunker: LateChunker, texts: Sequence[str], cache: VectorCache)
     return [QueryVectors(entry.array["vector"], entry.array["tokens"]) for entry in entries]
 
 
-def _arithmetic(chunker: LateChunker) -> tuple[str, str]:
-    """The settings' digest leaves these out, but they change the last digits and the time."""
-    return str(chunker.options.precision), str(chunker.options.device)
+def _arithmetic(chunker: LateChunker) -> tuple[str, ...]:
+    """The settings' digest leaves these out, but they change the last digits, the time or the vectors' lengths."""
+    return str(chunker.options.precision), str(chunker.options.device), chunker.encoder.model.similarity
 
 
 def _split(

@@ -14,6 +14,7 @@ from lc_integrations.evaluation.relevance import ChunkTable
 from lc_integrations.scoring.keywords import BM25, SparseVector
 from lc_integrations.scoring.ranking import CANDIDATES, Candidate, Rescoring, Scored, Weights
 from lc_integrations.scoring.ranking import rank as rank_candidates
+from lc_integrations.scoring.similarity import similarities
 
 FUSIONS = ("rrf", "dbsf")
 DEPTH = CANDIDATES
@@ -52,6 +53,7 @@ def rank(
     keywords: Callable[[int], SparseVector] | None = None,
     parts: Parts | None = None,
     rerank: Rerank | None = None,
+    similarity: str = "cosine",
 ) -> Iterator[Ranking]:
     """One ranking a query, without ever holding all the scores. `keywords` gives a row's; by default, its own."""
     own = lambda row: BM25().encode_documents([chunks.text(row)])[0]  # noqa: E731
@@ -64,7 +66,7 @@ def rank(
         )
 
     for number, (dense, words) in enumerate(
-        zip(_dense_scores(vectors, query_vectors), by_keywords, strict=False)
+        zip(_dense_scores(vectors, query_vectors, similarity), by_keywords, strict=False)
     ):
         rescoring = (
             Rescoring(parts.query_tokens[number], parts.weights, parts.in_context, read) if parts else None
@@ -85,10 +87,10 @@ def check_fusion(fusion: str | None) -> None:
         raise EvaluationError(f"There is no fusion named {fusion!r}. Use {' or '.join(FUSIONS)}.")
 
 
-def _dense_scores(vectors: Vectors, query_vectors: Vectors) -> Iterator[Vectors]:
+def _dense_scores(vectors: Vectors, query_vectors: Vectors, similarity: str) -> Iterator[Vectors]:
     step = max(1, SCORES_AT_ONCE // len(vectors))
     for first in range(0, len(query_vectors), step):
-        yield from query_vectors[first : first + step] @ vectors.T
+        yield from similarities(similarity, query_vectors[first : first + step], vectors)
 
 
 def _best(scores: NDArray[Any]) -> NDArray[np.intp]:

@@ -124,6 +124,7 @@ def _result(
         keywords=keywords,
         parts=parts if arm.rescores else None,
         rerank=_reranking(arm.reranker, passage) if arm.reranker else None,
+        similarity=model.similarity,
     )
     if arm.whole_documents:
         # A whole document holds its answer by definition, so its chunk scores would only flatter it.

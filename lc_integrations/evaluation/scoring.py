@@ -12,6 +12,7 @@ from lc_integrations.evaluation.datasets import Dataset, EvaluationError
 from lc_integrations.evaluation.ranking import Parts, Rerank, check_fusion, rank
 from lc_integrations.evaluation.relevance import ChunkTable, place_answers, relevant_chunks, share_read
 from lc_integrations.scoring.keywords import SparseVector
+from lc_integrations.scoring.similarity import SIMILARITIES
 
 CUTOFF = 10
 READING_BUDGET = 4_000
@@ -39,12 +40,18 @@ def score(
     keywords: Callable[[int], SparseVector] | None = None,
     parts: Parts | None = None,
     rerank: Rerank | None = None,
+    similarity: str = "cosine",
 ) -> Scores:
-    """`spans[i]` are the chunks of document i. `vectors` holds their unit rows, document after document.
+    """`spans[i]` are the chunks of document i. `vectors` holds their rows, document after document.
 
+    For the cosine, rows must have unit length.
     With `fusion`, `keywords` gives each row's BM25 vector; by default it has its own words alone.
     """
     check_fusion(fusion)
+    if similarity not in SIMILARITIES:
+        raise EvaluationError(
+            f"There is no similarity named {similarity!r}. Use one of: {', '.join(SIMILARITIES)}."
+        )
     given = (len(spans), len(vectors), len(query_vectors))
     needed = (len(dataset.documents), sum(map(len, spans)), len(dataset.queries))
     if given != needed:
@@ -64,6 +71,7 @@ def score(
         keywords,
         parts,
         rerank,
+        similarity,
     )
     measured = {metric: np.full(len(dataset.queries), np.nan) for metric in METRICS}
     judged: dict[str, dict[int, _Judged]] = {"document": {}, "chunk": {}}

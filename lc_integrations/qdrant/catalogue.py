@@ -19,6 +19,12 @@ _QUANTIZATION: dict[str, Any] = {
     "int8": models.ScalarQuantization(scalar={"type": "int8", "quantile": 0.99, "memory": "pinned"}),  # type: ignore[arg-type]
     "binary": models.BinaryQuantization(binary={"memory": "pinned"}),  # type: ignore[arg-type]
 }
+_DISTANCES = {
+    "cosine": models.Distance.COSINE,
+    "dot": models.Distance.DOT,
+    "euclidean": models.Distance.EUCLID,
+    "manhattan": models.Distance.MANHATTAN,
+}
 _TENANT_INDEX = models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True)
 
 
@@ -172,7 +178,7 @@ class Catalogue:
         options["vectors_config"] = options["vectors_config"].model_copy(
             update={
                 "size": record.settings["dimensions"],
-                "distance": models.Distance(record.similarity.title()),
+                "distance": _DISTANCES[record.similarity],
             }
         )
         options["metadata"] = (options.get("metadata") or {}) | {OURS: dataclasses.asdict(record)}
@@ -250,7 +256,7 @@ def _require_layout(name: str, info: models.CollectionInfo, record: Record) -> N
     dense, sparse = info.config.params.vectors, (info.config.params.sparse_vectors or {}).get(SPARSE)
     fits = (
         isinstance(dense, models.VectorParams)
-        and (dense.size, dense.distance) == (dimensions, record.similarity.title())
+        and (dense.size, dense.distance) == (dimensions, _DISTANCES[record.similarity])
         and dense.datatype != models.Datatype.UINT8
     )
     if not (fits and sparse and sparse.modifier == models.Modifier.IDF):

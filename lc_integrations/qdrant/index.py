@@ -154,7 +154,7 @@ class QdrantIndex:
 
         `paths` keeps the search to some files, folders or patterns such as "docs/**/*.md".
         `hybrid` adds a match by words to that by meaning, and `rescore` matches the best chunks again by their parts.
-        Without both, the score is the cosine.
+        Without both, the score is the vectors' similarity, which for most models is the cosine.
         With `per_document`, `limit` counts documents, and each one's best chunks stand together.
         """
         request = SearchOptions(query, limit, where, paths, hybrid, rescore, neighbours, per_document)

@@ -192,8 +192,10 @@ class Ingestion:
     def _read_points(self, old: StoredDocument) -> Iterator[tuple[dict, Vectors]]:
         # A point is written whole, so its digests describe its vector even in a half-written document.
         for point in self._collection.retrieve(old.point_ids(), [OURS], [DENSE]):
-            vector = np.asarray(dense_vector(point), dtype=np.float32)
-            yield (point.payload or {})[OURS], vector / np.linalg.norm(vector)  # Float16 shifts its length.
+            vector = np.array(dense_vector(point), dtype=np.float32)
+            if self._chunker.encoder.model.similarity == "cosine":
+                vector /= np.linalg.norm(vector)  # Float16 shifts its length.
+            yield (point.payload or {})[OURS], vector
 
     def _write(self, document: Document, version: Version, old: StoredDocument, chunks: list[Chunk]) -> None:
         if any(len(chunk.text) > MAX_CHUNK_CHARACTERS for chunk in chunks):

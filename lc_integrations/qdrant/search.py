@@ -72,6 +72,7 @@ class Search:
         self._filters = Filters(collection, info.payload_schema, tenant, root)
         dense: Any = info.config.params.vectors
         self._quantization = dense.quantization_config or info.config.quantization_config
+        self._is_distance = dense.distance in (models.Distance.EUCLID, models.Distance.MANHATTAN)
         self._documents: dict[Any, str] = {}
         self._rescoring: Rescoring | None = None
 
@@ -148,8 +149,9 @@ class Search:
                 return client.query_batch_points(self._collection.name, requests)
 
             responses = connection.call(send)
-            for side, response in zip(sides, responses, strict=True):
-                side.update((point.id, point.score) for point in response.points)
+            for name, side, response in zip(vectors, sides, responses, strict=True):
+                sign = -1 if self._is_distance and name != SPARSE else 1
+                side.update((point.id, sign * point.score) for point in response.points)
                 self._documents.update(
                     (each.id, each.payload[DOCUMENT]) for each in response.points if each.payload
                 )

@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import subprocess
@@ -13,7 +12,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense
 
 from lc_integrations import LateChunker
-from lc_integrations.errors import LateChunkingWarning, ModelError
+from lc_integrations.errors import ModelError
 from tests.conftest import MINILM
 from tests.encoders.reference import TEXTS, assert_matches_sentence_transformers
 
@@ -135,22 +134,15 @@ def test_a_saved_truncate_dim_is_the_default(copy_model):
     assert LateChunker(folder, dimensions=384).dimensions == 384
 
 
-@pytest.mark.parametrize("normalises", [True, False])
-def test_a_dot_product_model_keeps_its_vectors_lengths(tmp_path, normalises):
+@pytest.mark.parametrize(("similarity", "normalises"), [("dot", True), ("dot", False), ("euclidean", False)])
+def test_a_model_with_another_similarity_keeps_its_vectors_lengths(tmp_path, similarity, normalises):
     modules = list(SentenceTransformer(MINILM, device="cpu"))[: 2 + normalises]
-    theirs = SentenceTransformer(modules=modules, similarity_fn_name="dot")
+    theirs = SentenceTransformer(modules=modules, similarity_fn_name=similarity)
     theirs.save(str(tmp_path), create_model_card=False)
     ours = LateChunker(tmp_path, precision="float32")
     assert np.allclose(ours.embed_texts(TEXTS), theirs.encode(TEXTS), atol=1e-4)
     lengths = np.linalg.norm(ours.embed_chunks(TEXTS), axis=1)
     assert np.allclose(lengths, np.linalg.norm(theirs.encode(TEXTS), axis=1), rtol=1e-3)
-
-
-def test_another_distance_is_not_ignored_in_silence(copy_model):
-    folder = copy_model({SAVED: {"similarity_fn_name": "euclidean"}})
-    (folder / "modules.json").write_text(json.dumps(json.loads((folder / "modules.json").read_text())[:2]))
-    with pytest.warns(LateChunkingWarning, match="euclidean"):
-        LateChunker(folder)
 
 
 @pytest.mark.parametrize("dimensions", [None, 16])

@@ -115,7 +115,9 @@ class LocalEncoder:
     def _combine(self, plan: Plan, sums: list[Vectors], dimensions: int) -> Vectors:
         self.tokens_encoded += plan.tokens
         with np.errstate(all="ignore"):
-            return combine(np, plan, sums, self.runtime().project, dimensions, self.model.similarity == "dot")
+            return combine(
+                np, plan, sums, self.runtime().project, dimensions, self.model.similarity != "cosine"
+            )
 
 
 def run_plans(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,10 @@ from lc_integrations.encoders.local.configuration import essentials, first_posit
 from lc_integrations.encoders.local.hub import model_folder, read_json, weight_files, weights_digest
 from lc_integrations.encoders.local.known import DEFAULT_MODEL, known_model, known_prompts
 from lc_integrations.encoders.local.prompts import ChatTemplate, declared_prompts, names_of_copy
-from lc_integrations.errors import LateChunkingWarning, ModelError
+from lc_integrations.errors import ModelError
 from lc_integrations.planning.methods import POOLINGS, methods_for
 from lc_integrations.scoring.ranking import Weights
+from lc_integrations.scoring.similarity import SIMILARITIES
 from lc_integrations.support.digests import digest
 from lc_integrations.tokens import Tokenizer
 
@@ -113,7 +113,7 @@ def read_model(name: str, *, pooling: str | None = None, trust_remote_code: bool
         projections=projections,
         dimensions=dimensions,
         truncate_dim=min(saved.get("truncate_dim") or dimensions, dimensions),
-        similarity="cosine" if len(projections) < len(after_pooling) else _similarity(name, saved),
+        similarity="cosine" if len(projections) < len(after_pooling) else _similarity(saved),
         max_tokens=min(int(max_tokens), max_positions),
         max_positions=max_positions,
         trust_remote_code=trust_remote_code,
@@ -164,13 +164,10 @@ def _pooling(name: str, config: dict[str, Any], declared: dict[str, Any], named:
     return mode
 
 
-def _similarity(name: str, saved: dict[str, Any]) -> str:
-    """For a model that does not normalise its vectors. Among unit vectors, the functions agree."""
-    similarity = saved.get("similarity_fn_name")
-    if similarity in ("euclidean", "manhattan"):
-        message = f"{name} asks for {similarity} distance, which is not supported. Its vectors are compared by cosine."
-        warnings.warn(LateChunkingWarning(message), stacklevel=1)
-    return "dot" if similarity in ("dot", "dot_product") else "cosine"
+def _similarity(saved: dict[str, Any]) -> str:
+    """For a model that does not normalise its vectors. Among unit vectors, the cosine stands for them all."""
+    similarity = str(saved.get("similarity_fn_name")).removesuffix("_product")
+    return similarity if similarity in SIMILARITIES else "cosine"
 
 
 def _dimensions(
