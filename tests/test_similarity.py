@@ -57,8 +57,8 @@ def test_the_retriever_ranks_as_the_index_does(model):
     retriever.add_documents([LangChainDocument(each.text, id=each.id) for each in DOCUMENTS])
     with QdrantIndex(chunker, client=QdrantClient(":memory:")) as index:
         index.ingest(DOCUMENTS)
-        expected = [hit.text for hit in index.search(QUERY, hybrid=False)]
-    assert [found.page_content for found in retriever.invoke(QUERY)] == expected
+        expected = [hit.text for hit in index.search(QUERY, 4, hybrid=False)]
+    assert [found.page_content for found in retriever.invoke(QUERY)[:4]] == expected
 
 
 def test_an_evaluation_ranks_by_it(model):

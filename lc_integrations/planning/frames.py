@@ -85,9 +85,8 @@ class Framer:
         if tokens < 1 or not (first := _FIRST_WORDS.search(text)):
             return None
         ids = next(self._ids([first.span()]))
-        return Frame(
-            first.start(), ids[: len(ids) - len(self._closing)][: self.lead + tokens] + self._closing
-        )
+        end = min(self.lead + tokens, len(ids) - len(self._closing))
+        return Frame(first.start(), ids[:end] + self._closing)
 
     def parts(self, frames: Sequence[Frame], tokens: int = PART_TOKENS) -> list[Pool]:
         """For the window of these frames, the text of each chunk in parts of about this many tokens."""

@@ -98,6 +98,11 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any)
     return builder.bitcast(builder.gep(array.data, [values[1]]), kind.as_pointer())
 
 
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
 def _swapped(builder: Any, vector: Any, distance: int) -> Any:
     return builder.shuffle_vector(vector, vector, _INTEGERS([lane ^ distance for lane in range(LANES)]))
 
@@ -159,13 +164,8 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         address = _address(context, builder, signature, values, ir.FloatType())
         flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # to read, to keep close, as data
         for lane in range(0, LANES, 16):
-            _call(
-                builder,
-                "llvm.prefetch.p0",
-                ir.VoidType(),
-                builder.gep(address, [ir.IntType(32)(lane)]),
-                *flags,
-            )
+            line = builder.gep(address, [ir.IntType(32)(lane)])
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, *flags)
 
     return types.void(array, types.intp), emit
 
@@ -214,11 +214,6 @@ def push_byte(typing: Any, quads: Any, vector: Any) -> Any:
         return builder.bitcast(builder.or_(kept, added), _FLOATS)
 
     return _lanes(_lanes, _lanes), emit
-
-
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 def _add_to_register(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:

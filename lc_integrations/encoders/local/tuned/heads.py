@@ -1,0 +1,140 @@
+"""A window's attention heads, rounded to bytes with a unit for each token, and laid out for the kernel.
+
+The processor multiplies four bytes at a time. Such a quad is kept in the bits of one float.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lc_integrations.encoders.local.tuned.lanes import (
+    HAS_VNNI,
+    LANES,
+    fill,
+    hadamard,
+    inlined,
+    item,
+    kernel,
+    larger,
+    largest,
+    load,
+    prefetch,
+    push_byte,
+    store,
+    swap_halves,
+)
+from lc_integrations.encoders.local.tuned.packing import HIDDEN
+from lc_integrations.encoders.local.tuned.row_kernels import Array, scaled
+
+STEP = LANES // 4
+"""How many keys or queries are taken at once: as many sums as stay in registers."""
+KEY_ZERO = 128 if HAS_VNNI else 64
+"""Keys are unsigned. Without VNNI, more than 7 bits of them could overflow."""
+_SIGNED_TOP = 127
+_LEAST_PEAK = 1e-4  # With less, a hidden key could count.
+_SAMPLED_KEYS = 4
+
+
+class Head(NamedTuple):
+    queries: Array
+    keys: Array
+    """A row a token, as for queries."""
+    values: Array
+    """For each vector of channels, a vector for every four tokens."""
+    query_units: Array
+    key_units: Array
+    log_value_units: Array
+    """In base 2; `HIDDEN` for the tokens that fill up the last step."""
+    per_value_unit: Array
+
+
+@inlined
+def round_up(count: int, step: int) -> int:
+    return (count + step - 1) // step * step
+
+
+@kernel
+def aligned_zeros(rows: int, columns: int) -> Array:
+    """They start on a cache line: a vector that straddles two takes twice as long to load."""
+    block = np.zeros(rows * columns + 16, np.float32)
+    skip = -np.int64(block.ctypes.data) % 64 // 4
+    return block[skip : skip + rows * columns].reshape(rows, columns)
+
+
+@inlined
+def _read_head(product: Any, row: int, column: int, cos: Array, sin: Array, half: int, out: Array) -> None:
+    """One head of one row, rotated unless `half` is 0."""
+    products, scales, bias = product
+    size = len(out)
+    for i in range(0, size, LANES):
+        prefetch(products, (row + 1) * products.shape[1] + column + i)
+        store(out, i, scaled(products, item(scales, row), bias, row, column + i))
+    if half == size:  # The head is one vector, so the tables cover both its halves.
+        store(
+            out, 0, load(out, 0) * load(cos, row * size) + swap_halves(load(out, 0)) * load(sin, row * size)
+        )
+    else:
+        for i in range(0, half, LANES):
+            first, second = load(out, i), load(out, half + i)
+            cosines, sines = load(cos, row * half + i), load(sin, row * half + i)
+            store(out, i, first * cosines - second * sines)
+            store(out, half + i, second * cosines + first * sines)
+
+
+@inlined
+def _mix(head: Array) -> float:
+    """Spread its outliers, in place. Returns the largest magnitude."""
+    peak = fill(_LEAST_PEAK)
+    for i in range(0, len(head), LANES):
+        mixed = hadamard(load(head, i))
+        store(head, i, mixed)
+        peak = larger(peak, larger(0.0 - mixed, mixed))
+    return largest(peak)
+
+
+@kernel
+def round_heads(
+    product: Any, start: int, length: int, first: int, last: int, size: int, cos: Array, sin: Array
+) -> list[Head]:
+    """Heads `first:last`. The product is read in order, a whole row at a time, which is the quickest."""
+    count, width, half = last - first, product[0].shape[1] // 3, cos.shape[1]
+    room = round_up(length, LANES) + STEP  # The extra step keeps the heads out of each other's cache sets.
+    quads = aligned_zeros(3 * count, room * size // 4).reshape(3, count, size, room // 4)
+    queries, keys, values = quads[0].view(np.uint8), quads[1].view(np.uint8), quads[2]
+    units = aligned_zeros(4 * count, room).reshape(count, 4, room)
+    floats, usual_keys = aligned_zeros(3, size), aligned_zeros(count, size)
+    query, key, value = floats[0], floats[1], floats[2]
+
+    # What all keys share changes no softmax, but would take most of their bits.
+    for sample in range(_SAMPLED_KEYS):
+        row = start + length * (2 * sample + 1) // (2 * _SAMPLED_KEYS)
+        for head in range(count):
+            _read_head(product, row, width + (first + head) * size, cos, sin, half, key)
+            for i in range(0, size, LANES):
+                at = head * size + i
+                store(usual_keys, at, load(usual_keys, at) + load(key, i) * (1 / _SAMPLED_KEYS))
+
+    for token in range(round_up(length, STEP)):
+        row = start + min(token, length - 1)
+        for head in range(count):
+            column = (first + head) * size
+            _read_head(product, row, column, cos, sin, half, query)
+            _read_head(product, row, width + column, cos, sin, half, key)
+            _read_head(product, row, 2 * width + column, cos, sin, 0, value)
+            for i in range(0, size, LANES):
+                store(key, i, load(key, i) - load(usual_keys, head * size + i))
+            query_unit, value_unit = _mix(query) / _SIGNED_TOP, _mix(value) / _SIGNED_TOP
+            key_unit = _mix(key) / (KEY_ZERO - 1)
+            for i in range(0, size, LANES):
+                at = (head * room + token) * size + i
+                store(queries, at, load(query, i) * (1 / query_unit))
+                store(keys, at, load(key, i) * (1 / key_unit) + KEY_ZERO)
+                at = (head * size + i) * (room // 4) + token // 4 * LANES
+                store(values, at, push_byte(load(values, at), load(value, i) * (1 / value_unit)))
+            units[head, 0, token], units[head, 1, token] = query_unit, key_unit
+            units[head, 2, token] = np.log2(np.float32(value_unit)) if token < length else HIDDEN
+            units[head, 3, token] = 1 / value_unit
+    return [
+        Head(quads[0, i], quads[1, i], quads[2, i], units[i, 0], units[i, 1], units[i, 2], units[i, 3])
+        for i in range(count)
+    ]
