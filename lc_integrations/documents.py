@@ -43,7 +43,7 @@ class Document:
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """`text[start:end]` of a document, with a unit vector that knows the text around it."""
+    """`text[start:end]` of a document, with a vector that knows the text around it."""
 
     text: str
     start: int

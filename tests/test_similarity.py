@@ -10,7 +10,7 @@ from sentence_transformers import SentenceTransformer
 from lc_integrations import Document, LateChunker
 from lc_integrations.evaluation import Answer, Arm, Dataset, Query, evaluate
 from lc_integrations.langchain import LateChunkingEmbeddings, LateChunkingRetriever, LateChunkingTextSplitter
-from lc_integrations.qdrant import QdrantIndex
+from lc_integrations.qdrant import QdrantIndex, StoreError
 from tests.conftest import MINILM
 from tests.prose import paragraphs, sentences
 
@@ -48,6 +48,22 @@ def test_an_index_scores_by_it_also_with_reused_vectors(model, engine, tmp_path)
             assert [int(hit.document_id) for hit in hits] == np.argsort(-scores).tolist()
             assert [hit.score for hit in hits] == pytest.approx(sorted(scores, reverse=True), abs=0.01)
         assert index.search(QUERY)[0].text == TEXTS[2]
+
+
+def test_only_a_rebuild_changes_a_collection_s_similarity(model):
+    (chunker, scores), client = model, QdrantClient(":memory:")
+    index = QdrantIndex(LateChunker(MINILM), client=client)
+    index.ingest(DOCUMENTS)
+    index.rebuild(chunker, DOCUMENTS)
+    assert index.search(QUERY, hybrid=False, rescore=False)[0].score == pytest.approx(scores.max(), abs=0.01)
+    with pytest.raises(StoreError, match="asks for cosine"):
+        QdrantIndex(LateChunker(MINILM), client=client).ingest([Document("tax", "Tax is due in April.")])
+
+
+def test_its_large_scores_do_not_swamp_the_parts(model):
+    with QdrantIndex(model[0], client=QdrantClient(":memory:")) as index:
+        index.ingest(DOCUMENTS)
+        assert all(-1 < hit.score < 1.5 for hit in index.search(QUERY, hybrid=False))
 
 
 def test_the_retriever_ranks_as_the_index_does(model):

@@ -92,7 +92,13 @@ def rescore(
     [scores] = similarities(model.similarity, vectors.vector[None], stored).tolist()
     by_vector = sorted(zip(records, scores, strict=True), key=lambda entry: -entry[1])
     candidates = {row: _candidate(record) for row, record in records.items()}
-    rescoring = Rescoring(vectors.tokens, model.weights, chunker.settings.lends_context, lambda _: candidates)
+    rescoring = Rescoring(
+        vectors.tokens,
+        model.weights,
+        chunker.settings.lends_context,
+        lambda _: candidates,
+        model.similarity == "cosine",
+    )
     ranked = rank(by_vector, None, rescoring, candidates=2 * len(found))
     best, taken = [], 0
     for row in range(len(found))[:limit]:

@@ -44,7 +44,7 @@ def search(
     rescore: Annotated[
         bool,
         Option(
-            help="Match the best chunks again by their parts. With --dense --no-rescore, scores are cosines."
+            help="Match the best chunks again by their parts. --dense --no-rescore gives plain similarities."
         ),
     ] = True,
     where: Annotated[

@@ -65,7 +65,7 @@ class Arm:
 
 
 def your_setup(model: Any = None, splitter: Any = None, *, fusion: str | None = None, **options: Any) -> Arm:
-    """A baseline: each chunk is embedded alone, cut short where the model stops reading, and found by its cosine.
+    """A baseline: each chunk is embedded alone, cut short where the model stops reading, and found by its vector.
 
     Without a model or a splitter, the chunker's is taken. `fusion` adds BM25, and `options` are `LateChunker`'s.
     """

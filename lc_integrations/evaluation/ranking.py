@@ -68,9 +68,10 @@ def rank(
     for number, (dense, words) in enumerate(
         zip(_dense_scores(vectors, query_vectors, similarity), by_keywords, strict=False)
     ):
-        rescoring = (
-            Rescoring(parts.query_tokens[number], parts.weights, parts.in_context, read) if parts else None
-        )
+        rescoring = None
+        if parts:
+            tokens, by_cosine = parts.query_tokens[number], similarity == "cosine"
+            rescoring = Rescoring(tokens, parts.weights, parts.in_context, read, by_cosine)
         # A sparse search returns only the points that share a term with the query.
         matching = None if words is None else [entry for entry in _scored(words) if entry[1] > 0]
         ranked = rank_candidates(_scored(dense), matching, rescoring, by_rank=fusion == "rrf")

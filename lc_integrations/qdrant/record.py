@@ -110,7 +110,8 @@ class Record:
 
     def makes_same_vectors(self, other: "Record") -> bool:
         ignored = {"fingerprint": None}
-        return self.has_model_of(other) and self.settings | ignored == other.settings | ignored
+        same_settings = self.settings | ignored == other.settings | ignored
+        return self.has_model_of(other) and self.similarity == other.similarity and same_settings
 
     def options_under(self, options: Mapping[str, Any], *, keep_settings: bool = False) -> dict[str, Any]:
         """The recorded options with `options` laid over them. Nothing in a record can allow remote code."""
@@ -175,6 +176,11 @@ class Record:
         if not self.has_model_of(other):
             raise StoreError(
                 f"The collection was made with the model {self.model}, not {other.model}. {_REBUILD}"
+            )
+        if self.similarity not in ("cosine", other.similarity):  # The cosine takes vectors of any length.
+            raise StoreError(
+                f"The collection compares vectors by {self.similarity}, and {other.model} asks for "
+                f"{other.similarity}. {_REBUILD}"
             )
         for name in _differences(self.settings, other.settings):
             raise StoreError(

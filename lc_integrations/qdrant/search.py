@@ -22,6 +22,7 @@ from lc_integrations.scoring.parts import QueryVectors, find_matches
 from lc_integrations.scoring.ranking import CANDIDATES, Candidate, Rescoring, Scored, rank
 
 GROUP_CANDIDATES = 1_000
+_LOWER_IS_CLOSER = (models.Distance.EUCLID, models.Distance.MANHATTAN)
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Search:
         self._filters = Filters(collection, info.payload_schema, tenant, root)
         dense: Any = info.config.params.vectors
         self._quantization = dense.quantization_config or info.config.quantization_config
-        self._is_distance = dense.distance in (models.Distance.EUCLID, models.Distance.MANHATTAN)
+        self._distance = dense.distance
         self._documents: dict[Any, str] = {}
         self._rescoring: Rescoring | None = None
 
@@ -80,8 +81,9 @@ class Search:
         query, (vector, tokens) = self._query, query_vectors
         model = chunker.encoder.model
         if query.rescore:
+            by_cosine = self._distance == models.Distance.COSINE
             self._rescoring = Rescoring(
-                tokens, model.weights, chunker.settings.lends_context, self._candidates
+                tokens, model.weights, chunker.settings.lends_context, self._candidates, by_cosine
             )
         vectors: dict[str | None, Any] = {None: vector.tolist()}
         if query.hybrid and (terms := BM25().encode_queries([query.text])[0]).indices:
@@ -150,7 +152,7 @@ class Search:
 
             responses = connection.call(send)
             for name, side, response in zip(vectors, sides, responses, strict=True):
-                sign = -1 if self._is_distance and name != SPARSE else 1
+                sign = -1 if self._distance in _LOWER_IS_CLOSER and name != SPARSE else 1
                 side.update((point.id, sign * point.score) for point in response.points)
                 self._documents.update(
                     (each.id, each.payload[DOCUMENT]) for each in response.points if each.payload

@@ -14,6 +14,7 @@ CANDIDATES = 100
 """How many chunks each ranking puts forward."""
 _PREVIOUS_DISCOUNT = 0.05
 _USUAL_PARTS = 30
+_USUAL_SPREAD = 0.05
 
 Scored: TypeAlias = list[tuple[Any, float]]
 """Items with their scores, the best first."""
@@ -43,6 +44,8 @@ class Rescoring:
     in_context: bool
     """Whether a token may match in the chunk before."""
     read: Callable[[list[Any]], Mapping[Any, Candidate]]
+    by_cosine: bool = True
+    """Whether the scores by vector are cosines. Others may be of any size."""
 
 
 def rank(
@@ -83,6 +86,9 @@ def _rescored(found: Mapping[Any, Candidate], by_vector: Scored, rescoring: Resc
         matches = np.maximum(matches, matches[before] - _PREVIOUS_DISCOUNT)
     scores = np.zeros(len(found))
     scores[has_parts] = matches.mean(1)
+    if not rescoring.by_cosine:  # Given the parts' mean and spread, they cannot swamp those.
+        standard = (cosines - cosines.mean()) / (cosines.std() or 1)
+        cosines = scores[has_parts].mean() + standard * (scores[has_parts].std() or _USUAL_SPREAD)
     if not has_parts.all():
         # A chunk from before parts gets the score that stands as high among theirs as its cosine does.
         theirs, their_cosines = scores[has_parts], cosines[has_parts]

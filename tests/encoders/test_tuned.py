@@ -63,18 +63,29 @@ def test_the_attention_kernel_matches_torch(reach, rotary, heads):
 
 
 @needs_int8
-@pytest.mark.parametrize("oddity", ["keys share a large bias", "a sink has no value", "one value is huge"])
+@pytest.mark.parametrize(
+    "oddity", ["keys share a large bias", "one key is huge", "a sink has no value", "one value is huge"]
+)
 def test_attention_keeps_its_precision_with_the_outliers_that_models_have(oddity):
     torch.manual_seed(0)
     qkv = torch.randn(150, 3, 64)
     if oddity == "keys share a large bias":
         qkv[:, 1, 5] += 300
+    elif oddity == "one key is huge":
+        qkv[:, 0, 0], qkv[75, 1, 0] = 1, -1000
     elif oddity == "a sink has no value":
         qkv[:, 0, 0], qkv[0, 1, 0], qkv[0, 2] = 8, 10, 0
     else:
         qkv[:, 0, 0], qkv[0, 1, 0] = 8, -10
         qkv[0, 2] *= 1000
     assert attention_errors(qkv.flatten(1), [150], 1).mean() < 3
+
+
+@needs_int8
+def test_attention_picks_a_key_however_large_the_scores():
+    torch.manual_seed(0)
+    qkv = torch.randn(100, 3, 64) * torch.tensor([300, 300, 1])[:, None]
+    assert attention_errors(qkv.flatten(1), [100], 1).median() < 1
 
 
 @needs_int8

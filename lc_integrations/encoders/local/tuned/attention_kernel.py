@@ -113,7 +113,7 @@ def _attend_block(
         for step in range(0, tile_keys, 4):
             shares = fill(0)
             for n in range(4):
-                share = exp2(load(scores, (step + n) * LANES) - (tile_peak - _SHARE_BITS))
+                share = exp2(load(scores, (step + n) * LANES) - tile_peak + _SHARE_BITS)
                 tile_weight = tile_weight + share * item(head.per_value_unit, tile + step + n)
                 shares = push_byte(shares, share)
             store(scores, step // 4 * LANES, shares)

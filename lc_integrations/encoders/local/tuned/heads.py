@@ -32,7 +32,6 @@ KEY_ZERO = 128 if HAS_VNNI else 64
 """Keys are unsigned. Without VNNI, more than 7 bits of them could overflow."""
 _SIGNED_TOP = 127
 _LEAST_PEAK = 1e-4  # With less, a hidden key could count.
-_SAMPLED_KEYS = 4
 
 
 class Head(NamedTuple):
@@ -92,6 +91,11 @@ def _mix(head: Array) -> float:
     return largest(peak)
 
 
+@inlined
+def _median(a: Any, b: Any, c: Any) -> Any:
+    return a + b + c - larger(a, larger(b, c)) + larger(0.0 - a, larger(0.0 - b, 0.0 - c))
+
+
 @kernel
 def round_heads(
     product: Any, start: int, length: int, first: int, last: int, size: int, cos: Array, sin: Array
@@ -105,14 +109,17 @@ def round_heads(
     floats, usual_keys = aligned_zeros(3, size), aligned_zeros(count, size)
     query, key, value = floats[0], floats[1], floats[2]
 
-    # What all keys share changes no softmax, but would take most of their bits.
-    for sample in range(_SAMPLED_KEYS):
-        row = start + length * (2 * sample + 1) // (2 * _SAMPLED_KEYS)
-        for head in range(count):
-            _read_head(product, row, width + (first + head) * size, cos, sin, half, key)
-            for i in range(0, size, LANES):
-                at = head * size + i
-                store(usual_keys, at, load(usual_keys, at) + load(key, i) * (1 / _SAMPLED_KEYS))
+    # What all keys share changes no softmax, but would take most of their bits. A median ignores one odd key.
+    for head in range(count):
+        for sample in range(3):
+            row = start + length * (2 * sample + 1) // 6
+            _read_head(product, row, width + (first + head) * size, cos, sin, half, floats[sample])
+        for i in range(0, size, LANES):
+            store(
+                usual_keys,
+                head * size + i,
+                _median(load(floats[0], i), load(floats[1], i), load(floats[2], i)),
+            )
 
     for token in range(round_up(length, STEP)):
         row = start + min(token, length - 1)
