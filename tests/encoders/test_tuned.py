@@ -82,6 +82,22 @@ def test_attention_keeps_its_precision_with_the_outliers_that_models_have(oddity
 
 
 @needs_int8
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize("key_heads", [1, 2, 3])
+def test_heads_that_share_a_key_attend_as_if_each_had_a_copy(monkeypatch, key_heads, threads):
+    from lc_integrations.encoders.local.tuned.fused_modules import _attend
+
+    monkeypatch.setattr("torch.get_num_threads", lambda: threads)  # Four threads split a group.
+    torch.manual_seed(0)
+    query, shared = torch.randn(2, 6, 300, 64), torch.randn(2, 2, key_heads, 300, 64)
+    copies = shared.repeat_interleave(6 // key_heads, 2)
+    found, _ = _attend(None, query, *shared, None, is_causal=True, scaling=0.2)
+    assert torch.equal(found, _attend(None, query, *copies, None, is_causal=True, scaling=0.2)[0])
+    exact = torch.nn.functional.scaled_dot_product_attention(query, *copies, is_causal=True, scale=0.2)
+    assert torch.cosine_similarity(found, exact.transpose(1, 2), -1).mean() > 0.999
+
+
+@needs_int8
 def test_attention_picks_a_key_however_large_the_scores():
     torch.manual_seed(0)
     qkv = torch.randn(100, 3, 64) * torch.tensor([300, 300, 1])[:, None]

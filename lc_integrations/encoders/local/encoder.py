@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 
 PRECISIONS = ("auto", "float32", "bfloat16")
 
-# A group is sorted by length, so a larger one pads less but is read further ahead.
-_BATCHES_A_GROUP = 4
 # Plans with nothing to encode must not pile up either.
 _MOST_IDLE_PLANS = 64
 _NOT_FINITE = "The model gave a vector that is not finite, even in float32. Check the model's weights."
@@ -175,7 +173,7 @@ def _groups(
 
     def share(job: tuple[Tag, Plan]) -> float:
         tokens = job[1].tokens
-        return tokens / (_BATCHES_A_GROUP * load().tokens_at_once) if tokens else 1 / _MOST_IDLE_PLANS
+        return tokens / load().group_tokens if tokens else 1 / _MOST_IDLE_PLANS
 
     try:
         yield from batches(jobs, share=share)

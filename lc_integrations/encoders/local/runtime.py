@@ -52,8 +52,9 @@ class Runtime:
         return hardware.cpu_workers() if self.device.type == "cpu" else 1
 
     @property
-    def tokens_at_once(self) -> int:
-        return self._workers * self._batch_tokens
+    def group_tokens(self) -> int:
+        """How many are sorted by length together. A larger group pads less, but is read further ahead."""
+        return (8 if self.pads else 4) * self._workers * self._batch_tokens
 
     def batch_budget(self, tokens: int) -> int:
         """Tokens a batch, when this many are waiting: fewer than usual if a worker would stay idle."""

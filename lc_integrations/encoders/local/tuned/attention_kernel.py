@@ -8,6 +8,7 @@ import numpy as np
 from lc_integrations.encoders.local.tuned.heads import (
     KEY_ZERO,
     STEP,
+    Columns,
     Head,
     aligned_zeros,
     round_heads,
@@ -133,20 +134,19 @@ def _attend_block(
 
 @kernel
 def attend(
-    products: Array,
-    scales: Array,
-    bias: Array,
+    qkv: tuple[Columns, Columns, Columns],
     edges: Array,
     cos: Array,
     sin: Array,
     score_bias: Array,
     reach: int,
+    group: int,
     size: int,
     first_head: int,
     last_head: int,
     out: Array,
 ) -> None:
-    """`products` holds queries, keys and values side by side. `cos`, `score_bias` and `reach` may be empty or 0."""
+    """`cos`, `score_bias` and `reach` may be empty or 0."""
     scratch = _Scratch(
         aligned_zeros(size // 4, LANES),
         aligned_zeros(_KEYS_A_TILE, LANES),
@@ -160,7 +160,7 @@ def attend(
 
     for window in range(len(edges) - 1):
         start, length = edges[window], edges[window + 1] - edges[window]
-        heads = round_heads((products, scales, bias), start, length, first_head, last_head, size, cos, sin)
+        heads = round_heads(qkv, start, length, first_head, last_head, group, size, cos, sin)
         for number, head in enumerate(heads, first_head):
             for i in range(score_bias.shape[1]):
                 band[STEP + LANES - 1 + i] = score_bias[number, i] * _LOG2_E

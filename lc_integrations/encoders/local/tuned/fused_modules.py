@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from lc_integrations.encoders.local.stock import StockBackbone
 from lc_integrations.encoders.local.tuned import row_kernels
-from lc_integrations.encoders.local.tuned.int8_steps import Int8Steps, Product
+from lc_integrations.encoders.local.tuned.heads import Columns
+from lc_integrations.encoders.local.tuned.int8_steps import attend
 from lc_integrations.encoders.local.tuned.lanes import LANES
 from lc_integrations.encoders.local.tuned.packing import Attention, Packing
 
@@ -84,18 +85,18 @@ def _attend(
     ):
         return AttentionInterface()["sdpa"](layer, query, key, value, mask, **options)
 
-    # Heads that share a key and a value each get a copy.
-    qkv = torch.empty(texts, longest, 3, key.shape[1], heads // key.shape[1], size)
     scaling = (options.get("scaling") or size**-0.5) * size**0.5  # The kernel divides by that root.
-    torch.mul(query.transpose(1, 2).unflatten(2, qkv.shape[3:5]), scaling, out=qkv[:, :, 0])
-    qkv[:, :, 1], qkv[:, :, 2] = key.transpose(1, 2)[:, :, :, None], value.transpose(1, 2)[:, :, :, None]
-    rows = qkv.view(texts * longest, -1).numpy()
-    product = Product(rows, np.ones(len(rows), np.float32), np.zeros(rows.shape[1], np.float32))
+    qkv = [_columns(query, scaling), _columns(key), _columns(value)]
     # A text's padding is a window of its own.
     windows = [count for length in lengths for count in (length, longest - length) if count]
     attention = Attention.causal(heads, longest) if is_causal else Attention(heads)
-    attended = Int8Steps.attend(product, Packing(windows, query.device), attention)
+    attended = attend(qkv, Packing(windows, query.device), attention, size, heads // key.shape[1])
     return attended.view(texts, longest, heads, size), None
+
+
+def _columns(heads: Tensor, scale: float = 1.0) -> Columns:
+    rows = rows_of(heads.transpose(1, 2).flatten(2)).numpy()
+    return Columns(rows, np.full(len(rows), scale, np.float32), np.zeros(rows.shape[1], np.float32), 0)
 
 
 def _lengths(mask: Tensor, is_causal: bool) -> list[int]:

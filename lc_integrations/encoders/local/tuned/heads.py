@@ -34,6 +34,15 @@ _SIGNED_TOP = 127
 _LEAST_PEAK = 1e-4  # With less, a hidden key could count.
 
 
+class Columns(NamedTuple):
+    """Queries, keys or values: a product, and the column at which their heads begin."""
+
+    products: Array
+    scales: Array
+    bias: Array
+    first: int
+
+
 class Head(NamedTuple):
     queries: Array
     keys: Array
@@ -61,10 +70,11 @@ def aligned_zeros(rows: int, columns: int) -> Array:
 
 
 @inlined
-def _read_head(product: Any, row: int, column: int, cos: Array, sin: Array, half: int, out: Array) -> None:
+def _read_head(columns: Columns, row: int, head: int, cos: Array, sin: Array, half: int, out: Array) -> None:
     """One head of one row, rotated unless `half` is 0."""
-    products, scales, bias = product
+    products, scales, bias, first_column = columns
     size = len(out)
+    column = first_column + head * size
     for i in range(0, size, LANES):
         prefetch(products, (row + 1) * products.shape[1] + column + i)
         store(out, i, scaled(products, item(scales, row), bias, row, column + i))
@@ -98,50 +108,60 @@ def _median(a: Any, b: Any, c: Any) -> Any:
 
 @kernel
 def round_heads(
-    product: Any, start: int, length: int, first: int, last: int, size: int, cos: Array, sin: Array
+    qkv: tuple[Columns, Columns, Columns],
+    start: int,
+    length: int,
+    first: int,
+    last: int,
+    group: int,
+    size: int,
+    cos: Array,
+    sin: Array,
 ) -> list[Head]:
-    """Heads `first:last`. The product is read in order, a whole row at a time, which is the quickest."""
-    count, width, half = last - first, product[0].shape[1] // 3, cos.shape[1]
+    """Heads `first:last`, of which each `group` shares a key and a value. Whole rows in order read quickest."""
+    count, first_shared, half = last - first, first // group, cos.shape[1]
+    shared = (last - 1) // group + 1 - first_shared
     room = round_up(length, LANES) + STEP  # The extra step keeps the heads out of each other's cache sets.
-    quads = aligned_zeros(3 * count, room * size // 4).reshape(3, count, size, room // 4)
-    queries, keys, values = quads[0].view(np.uint8), quads[1].view(np.uint8), quads[2]
-    units = aligned_zeros(4 * count, room).reshape(count, 4, room)
-    floats, usual_keys = aligned_zeros(3, size), aligned_zeros(count, size)
+    quads = aligned_zeros(count + 2 * shared, room * size // 4).reshape(-1, size, room // 4)
+    query_quads, key_quads, values = quads[:count], quads[count : count + shared], quads[count + shared :]
+    queries, keys = query_quads.view(np.uint8), key_quads.view(np.uint8)
+    query_units, units = aligned_zeros(count, room), aligned_zeros(3 * shared, room).reshape(shared, 3, room)
+    floats, usual_keys = aligned_zeros(3, size), aligned_zeros(shared, size)
     query, key, value = floats[0], floats[1], floats[2]
 
     # What all keys share changes no softmax, but would take most of their bits. A median ignores one odd key.
-    for head in range(count):
+    for head in range(shared):
         for sample in range(3):
             row = start + length * (2 * sample + 1) // 6
-            _read_head(product, row, width + (first + head) * size, cos, sin, half, floats[sample])
+            _read_head(qkv[1], row, first_shared + head, cos, sin, half, floats[sample])
         for i in range(0, size, LANES):
             store(
                 usual_keys,
                 head * size + i,
-                _median(load(floats[0], i), load(floats[1], i), load(floats[2], i)),
+                _median(load(floats, i), load(floats, size + i), load(floats, 2 * size + i)),
             )
 
     for token in range(round_up(length, STEP)):
         row = start + min(token, length - 1)
         for head in range(count):
-            column = (first + head) * size
-            _read_head(product, row, column, cos, sin, half, query)
-            _read_head(product, row, width + column, cos, sin, half, key)
-            _read_head(product, row, 2 * width + column, cos, sin, 0, value)
+            _read_head(qkv[0], row, first + head, cos, sin, half, query)
+            query_units[head, token] = unit = _mix(query) / _SIGNED_TOP
+            for i in range(0, size, LANES):
+                store(queries, (head * room + token) * size + i, load(query, i) * (1 / unit))
+        for head in range(shared):
+            _read_head(qkv[1], row, first_shared + head, cos, sin, half, key)
+            _read_head(qkv[2], row, first_shared + head, cos, sin, 0, value)
             for i in range(0, size, LANES):
                 store(key, i, load(key, i) - load(usual_keys, head * size + i))
-            query_unit, value_unit = _mix(query) / _SIGNED_TOP, _mix(value) / _SIGNED_TOP
-            key_unit = _mix(key) / (KEY_ZERO - 1)
+            key_unit, value_unit = _mix(key) / (KEY_ZERO - 1), _mix(value) / _SIGNED_TOP
             for i in range(0, size, LANES):
-                at = (head * room + token) * size + i
-                store(queries, at, load(query, i) * (1 / query_unit))
-                store(keys, at, load(key, i) * (1 / key_unit) + KEY_ZERO)
+                store(keys, (head * room + token) * size + i, load(key, i) * (1 / key_unit) + KEY_ZERO)
                 at = (head * size + i) * (room // 4) + token // 4 * LANES
                 store(values, at, push_byte(load(values, at), load(value, i) * (1 / value_unit)))
-            units[head, 0, token], units[head, 1, token] = query_unit, key_unit
-            units[head, 2, token] = np.log2(np.float32(value_unit)) if token < length else HIDDEN
-            units[head, 3, token] = 1 / value_unit
+            units[head, 0, token] = key_unit
+            units[head, 1, token] = np.log2(np.float32(value_unit)) if token < length else HIDDEN
+            units[head, 2, token] = 1 / value_unit
     return [
-        Head(quads[0, i], quads[1, i], quads[2, i], units[i, 0], units[i, 1], units[i, 2], units[i, 3])
-        for i in range(count)
+        Head(query_quads[i], key_quads[j], values[j], query_units[i], units[j, 0], units[j, 1], units[j, 2])
+        for i, j in enumerate(np.arange(first, last) // group - first_shared)
     ]

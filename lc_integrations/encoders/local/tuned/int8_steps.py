@@ -10,6 +10,7 @@ from torch import Tensor
 from lc_integrations.encoders.local.hardware import cpu_has, has_bfloat16
 from lc_integrations.encoders.local.tuned import attention_kernel, row_kernels
 from lc_integrations.encoders.local.tuned.float_steps import Norm
+from lc_integrations.encoders.local.tuned.heads import Columns
 from lc_integrations.encoders.local.tuned.lanes import LANES
 from lc_integrations.encoders.local.tuned.packing import Attention, Packing
 from lc_integrations.encoders.local.tuned.row_kernels import Array
@@ -103,33 +104,34 @@ class Int8Steps:
 
     @staticmethod
     def attend(qkv: Product, packing: Packing, attention: Attention) -> Tensor:
-        heads, width = attention.heads, qkv.unscaled.shape[1] // 3
-        out = torch.empty(len(qkv.row_scales), width)
-        cos, sin = [part.numpy() for part in attention.rotation] if attention.rotation else [_NOTHING] * 2
-        if 2 * cos.shape[1] == LANES:
-            cos, sin = np.hstack([cos, cos]), np.hstack([-sin, sin])
-        arguments = (
-            *qkv,
-            packing.edges.numpy().astype(np.intp),
-            cos,
-            sin,
-            _NOTHING if attention.bias is None else attention.bias.contiguous().numpy(),
-            attention.reach or 0,
-            width // heads,
+        width = qkv.unscaled.shape[1] // 3
+        thirds = [Columns(*qkv, first) for first in (0, width, 2 * width)]
+        return attend(thirds, packing, attention, width // attention.heads)
+
+
+def attend(qkv: list[Columns], packing: Packing, attention: Attention, size: int, group: int = 1) -> Tensor:
+    """Heads have `size` channels, and each `group` of them shares a key and a value."""
+    heads = attention.heads
+    out = torch.empty(len(packing.positions), heads * size)
+    cos, sin = [part.numpy() for part in attention.rotation] if attention.rotation else [_NOTHING] * 2
+    if 2 * cos.shape[1] == LANES:
+        cos, sin = np.hstack([cos, cos]), np.hstack([-sin, sin])
+    edges = packing.edges.numpy().astype(np.intp)
+    bias = _NOTHING if attention.bias is None else attention.bias.contiguous().numpy()
+    arguments = tuple(qkv), edges, cos, sin, bias, attention.reach or 0, group, size
+
+    def attend_share(share: int) -> None:
+        attention_kernel.attend(
+            *arguments, heads * share // shares, heads * (share + 1) // shares, out.numpy()
         )
 
-        def attend_share(share: int) -> None:
-            attention_kernel.attend(
-                *arguments, heads * share // shares, heads * (share + 1) // shares, out.numpy()
-            )
-
-        shares = min(heads, torch.get_num_threads()) if packing.longest >= _SHARED_ATTENTION_TOKENS else 1
-        if shares == 1:
-            attend_share(0)
-        else:
-            with ThreadPoolExecutor(shares) as threads:
-                list(threads.map(attend_share, range(shares)))
-        return out
+    shares = min(heads, torch.get_num_threads()) if packing.longest >= _SHARED_ATTENTION_TOKENS else 1
+    if shares == 1:
+        attend_share(0)
+    else:
+        with ThreadPoolExecutor(shares) as threads:
+            list(threads.map(attend_share, range(shares)))
+    return out
 
 
 def _arrays(norm: Norm | None) -> tuple[Array, Array, float]:
