@@ -22,7 +22,7 @@ def ours(model, device, **options):
     return run
 
 
-def sentence_transformers(model, device, dtype="float32", batch=32, backend="torch", int8=False):
+def sentence_transformers(model, device, dtype="float32", backend="torch", int8=False):
     """Gets our chunks ready-made, so its time holds no splitting."""
     from sentence_transformers import SentenceTransformer
 
@@ -48,7 +48,7 @@ def sentence_transformers(model, device, dtype="float32", batch=32, backend="tor
             encoder = SentenceTransformer(
                 folder, backend="onnx", model_kwargs={"file_name": "onnx/model_int8.onnx"}
             )
-    return lambda job: encoder.encode(job["chunks"], prompt=job["prompt"], batch_size=batch)
+    return lambda job: encoder.encode(job["chunks"], prompt=job["prompt"], batch_size=job.get("batch", 32))
 
 
 def chonkie(model, device, dtype="float32", window=None):

@@ -1,6 +1,6 @@
 """Document tokens a second, ours against the peers', in one run: python -m benchmarks.speed [--model NAME]
 
-Each peer's settings are tried on a sample; the fastest that keep its float32 vectors then take turns with ours.
+Each setting that keeps a peer's float32 vectors runs each input. The fastest for it then take turns with ours.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -52,13 +53,13 @@ class Contender:
 def candidates(arguments):
     st, gpu = "sentence_transformers", arguments.device == "cuda"
     half = "float16" if gpu else "bfloat16" if has_bfloat16(torch.device("cpu")) else "float32"
-    yield from ((st, {"dtype": half, "batch": batch}) for batch in ((64, 256, 1024) if gpu else (4, 16)))
+    yield st, {"dtype": half}
     if arguments.backends_python and "openvino" in arguments.backends:
-        yield st, {"backend": "openvino", "dtype": half, "batch": 4}
-        yield st, {"backend": "openvino", "int8": True, "batch": 4}
+        yield st, {"backend": "openvino", "dtype": half}
+        yield st, {"backend": "openvino", "int8": True}
     if arguments.backends_python and "onnx" in arguments.backends:
-        yield st, {"backend": "onnx", "batch": 4}
-        yield st, {"backend": "onnx", "int8": True, "batch": 4}
+        yield st, {"backend": "onnx"}
+        yield st, {"backend": "onnx", "int8": True}
     if arguments.chonkie:
         yield "chonkie", {"dtype": half, "window": 512}
 
@@ -74,15 +75,11 @@ def cosines(first, second):
     return (first * second).sum(1) / np.linalg.norm(first, axis=1) / np.linalg.norm(second, axis=1)
 
 
-def tune(arguments, sample, warm_up):
-    """Each library's fastest faithful contender, still loaded."""
-    exact = {
-        "ours": {"precision": "float32"},
-        "sentence_transformers": {"batch": 4},
-        "chonkie": {"window": 512},
-    }
-    references, best = {}, {}
-    print("| Tried on a sample | tokens/s | mean cosine | least |\n|---|---|---|---|")
+def faithful_contenders(arguments, sample):
+    """Those that keep their library's float32 vectors, still loaded."""
+    exact = {"ours": {"precision": "float32"}, "sentence_transformers": {}, "chonkie": {"window": 512}}
+    references, faithful = {}, []
+    print("| Checked on a sample | mean cosine | least |\n|---|---|---|")
     for library, settings in [("ours", {}), *candidates(arguments)]:
         if library not in references:
             reference = Contender(arguments, library, **exact[library])
@@ -90,18 +87,42 @@ def tune(arguments, sample, warm_up):
             reference.close()
         contender = Contender(arguments, library, **settings)
         try:
-            contender.run(warm_up)
-            reply = contender.run(sample, keep=True)
+            found = cosines(contender.run(sample, keep=True), references[library])
         except (ChildProcessError, BrokenPipeError):
-            print(f"| {contender.label} | failed to run | | |")
+            print(f"| {contender.label} | failed to run | |")
             continue
-        found, rate = cosines(reply, references[library]), sample["tokens"] / reply["seconds"]
-        print(f"| {contender.label} | {rate:,.0f} | {found.mean():.4f} | {found.min():.4f} |", flush=True)
-        if found.mean() >= 0.998 and found.min() >= 0.99 and rate > best.get(library, (0, None))[0]:
-            (_, contender), best[library] = best.get(library, (0, None)), (rate, contender)
-        if contender:
+        print(f"| {contender.label} | {found.mean():.4f} | {found.min():.4f} |", flush=True)
+        if found.mean() >= 0.998 and found.min() >= 0.99:
+            faithful.append(contender)
+        else:
             contender.close()
-    return [contender for _, contender in best.values()]
+    return faithful
+
+
+def race(arguments, contenders, job, rounds):
+    """Each library's fastest run, by label. Its two fastest settings stay in after the first round."""
+    is_short = job["tokens"] < 64 * len(job["chunks"])
+    batches = (64, 256, 1024) if arguments.device == "cuda" else (16, 64) if is_short else (4, 16)
+    entries = [
+        (contender, batch)
+        for contender in contenders
+        for batch in (batches if contender.library == "sentence_transformers" else [None])
+    ]
+    best = {}
+    for _ in range(rounds):
+        for contender, batch in entries:
+            reply = contender.run(job | {"batch": batch})
+            best[contender, batch] = min(
+                best.get((contender, batch), reply), reply, key=itemgetter("seconds")
+            )
+        by_library = {}
+        for entry in sorted(entries, key=lambda entry: best[entry]["seconds"]):
+            by_library.setdefault(entry[0].library, []).append(entry)
+        entries = [entry for ranked in by_library.values() for entry in ranked[:2]]
+    return {
+        contender.label + (f" batch={batch}" if batch else ""): best[contender, batch]
+        for (contender, batch), *_ in by_library.values()
+    }
 
 
 def product_limit(chunker):
@@ -159,7 +180,7 @@ def main():
     help_pages = (text[:6000] for text in texts_of(arguments.data, "doc2dial"))
     sample = make_job(chunker, take(help_pages, chunker, arguments.tokens // 2))
     warm_up = sample if arguments.device == "cuda" else make_job(chunker, [sample["texts"][0][:2000]])
-    tuned = tune(arguments, sample, warm_up)
+    tuned = faithful_contenders(arguments, sample)
     untuned = ["sentence_transformers", *["chonkie"] * arguments.chonkie] * arguments.untuned
     defaults = [Contender(arguments, name) for name in untuned]
     for contender in defaults:
@@ -169,16 +190,14 @@ def main():
     print("\n| Input | Contender | tokens/s | ours is | peak MB |\n|---|---|---|---|---|")
     for name in arguments.inputs:
         job = make_job(chunker, inputs[name])
-        # The untuned peers are slow: they get one round, and no book.
-        turns = tuned if name == "book" else tuned * arguments.rounds + defaults
-        replies = {}
-        for contender in turns:
-            replies.setdefault(contender.label, []).append(contender.run(job))
-        rates = {label: job["tokens"] / min(r["seconds"] for r in runs) for label, runs in replies.items()}
+        replies = race(arguments, tuned, job, 1 if name == "book" else arguments.rounds)
+        if name != "book":  # The untuned peers are slow: they get one round, and no book.
+            replies |= {contender.label: contender.run(job) for contender in defaults}
+        rates = {label: job["tokens"] / reply["seconds"] for label, reply in replies.items()}
         for label, rate in rates.items():
             share = f"{rate / limit:.0%} of the products' limit" if limit else ""
             ratio = share if label == "ours" else f"{rates['ours'] / rate:.2f}x"
-            peak = max(reply["megabytes"] for reply in replies[label])
+            peak = replies[label]["megabytes"]
             print(
                 f"| {name}, {job['tokens']:,} tokens | {label} | {rate:,.0f} | {ratio} | {peak:,} |",
                 flush=True,
