@@ -1,6 +1,6 @@
 """Document tokens a second, ours against the peers', in one run: python -m benchmarks.speed [--model NAME]
 
-Each setting that keeps a peer's float32 vectors runs each input. The fastest for it then take turns with ours.
+Every setting that keeps a peer's float32 vectors takes turns with ours on each input, and its fastest run counts.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from operator import itemgetter
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -100,29 +100,15 @@ def faithful_contenders(arguments, sample):
 
 
 def race(arguments, contenders, job, rounds):
-    """Each library's fastest run, by label. Its two fastest settings stay in after the first round."""
+    """Each library's fastest run, by label. No setting drops out, as OpenVINO is slow on a shape's first sight."""
     is_short = job["tokens"] < 64 * len(job["chunks"])
-    batches = (64, 256, 1024) if arguments.device == "cuda" else (16, 64) if is_short else (4, 16)
-    entries = [
-        (contender, batch)
-        for contender in contenders
-        for batch in (batches if contender.library == "sentence_transformers" else [None])
-    ]
-    best = {}
-    for _ in range(rounds):
-        for contender, batch in entries:
-            reply = contender.run(job | {"batch": batch})
-            best[contender, batch] = min(
-                best.get((contender, batch), reply), reply, key=itemgetter("seconds")
-            )
-        by_library = {}
-        for entry in sorted(entries, key=lambda entry: best[entry]["seconds"]):
-            by_library.setdefault(entry[0].library, []).append(entry)
-        entries = [entry for ranked in by_library.values() for entry in ranked[:2]]
-    return {
-        contender.label + (f" batch={batch}" if batch else ""): best[contender, batch]
-        for (contender, batch), *_ in by_library.values()
-    }
+    batches = (64, 256, 1024) if arguments.device == "cuda" else (4, 16, 64) if is_short else (4, 16)
+    runs = defaultdict(list)
+    for contender in contenders * rounds:
+        for batch in batches if contender.library == "sentence_transformers" else [None]:
+            label = f"{contender.label} batch={batch}" if batch else contender.label
+            runs[contender.library].append((label, contender.run(job | {"batch": batch})))
+    return dict(min(each, key=lambda run: run[1]["seconds"]) for each in runs.values())
 
 
 def product_limit(chunker):
